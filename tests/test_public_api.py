@@ -2,6 +2,7 @@
 
 import inspect
 
+import numpy as np
 import pytest
 
 import nircli
@@ -58,3 +59,17 @@ def test_assert_same_shows_the_diff():
     assert_same(fixture("snn_base"), fixture("snn_trained"), ignore="values")
     with pytest.raises(AssertionError, match=r"v_threshold  1 → 0\.8"):
         assert_same(fixture("snn_base"), fixture("snn_threshold"))
+
+
+def test_a_graph_is_made_of_plain_arrays_and_then_frozen():
+    values = np.ones(2, "f4")
+    graph = nircli.Graph(nodes={"s": nircli.Node("Scale", {"scale": values})})
+    values[0] = 5
+    for mapping in (graph.nodes, graph["s"].fields):
+        with pytest.raises(TypeError):
+            mapping["other"] = None
+    nircli.save(graph, "m.nir")
+    assert nircli.load("m.nir")["s"].fields["scale"].read().tolist() == [1, 1]
+    assert graph.to_networkx().reverse().nodes["s"]["node"] is graph["s"]
+    with pytest.raises(nircli.NirError, match="the field scale"):
+        nircli.Node("Scale", {"scale": [1j]})

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from nircli import progress
 from nircli.analysis.lightest import PathTree
-from nircli.analysis.patterns import Pattern
+from nircli.analysis.patterns import WalkPattern
 from nircli.analysis.search import Search, shortest_ends
-from nircli.analysis.steps import steps_of
 from nircli.analysis.terms import Named, NoneOf, Term, terms_of
 from nircli.analysis.transducer import EPSILON, Arc, State
+from nircli.circuit.circuit import lower
 from nircli.errors import NirError
 from nircli.model.graph import Edge, Graph
 
@@ -37,7 +37,7 @@ class _Match(NamedTuple):
     end: State
 
 
-def find_walks(root: Graph, pattern: Pattern, limit: int | None = None) -> list[Walk]:
+def find_walks(root: Graph, pattern: WalkPattern, limit: int | None = None) -> list[Walk]:
     """Ordered by first node, then by length. A `limit` gives the start of the same list."""
     search = Search(root, pattern)
     with progress.task("Searching", len(search.anchors)):
@@ -77,9 +77,9 @@ def _walk(arcs: list[Arc], backward: bool) -> Walk:
     )
 
 
-def idle_terms(root: Graph, pattern: Pattern) -> list[Term]:
+def idle_terms(root: Graph, pattern: WalkPattern) -> list[Term]:
     """The terms that take no node of this model, and the names under a `!` that exclude none."""
-    steps = steps_of(root)
+    steps = lower(root).steps
     terms = list(terms_of(pattern.expression))
     for term in terms:
         if isinstance(term, NoneOf):
@@ -88,6 +88,6 @@ def idle_terms(root: Graph, pattern: Pattern) -> list[Term]:
     return [term for term in distinct.values() if not term.takes(steps)]
 
 
-def idle_names(root: Graph, pattern: Pattern) -> list[Named]:
+def idle_names(root: Graph, pattern: WalkPattern) -> list[Named]:
     """The `name:` terms among those. Unlike a type, a name cannot be checked when it is parsed."""
     return [term for term in idle_terms(root, pattern) if isinstance(term, Named)]

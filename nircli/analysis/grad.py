@@ -5,17 +5,16 @@ a negative one is reverse mode with that many operands.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import networkx as nx
 
-from nircli.analysis.steps import steps_of
-from nircli.model.flattening import flatten
+from nircli.circuit.circuit import lower, reached
 from nircli.model.graph import Graph
 from nircli.model.names import join
 from nircli.model.node import Node
-from nircli.model.primitives import INPUT, OUTPUT, PORTS, TRAINABLE, Family, ShapeRule
+from nircli.model.primitives import FIELDS, OUTPUT, Family, Role, ShapeRule
 from nircli.model.selectors import select
 
 _TRAINED_TENSOR_MODE = 1
@@ -44,9 +43,9 @@ class Gradients:
 
 
 def trainable_fields(node: Node) -> tuple[str, ...]:
-    if node.type in PORTS:
-        return ()
-    return tuple(sorted(TRAINABLE.intersection(node.fields), reverse=True))
+    """An unknown type is taken to train whatever has the name of a weight."""
+    specs = node.specs if node.primitive else FIELDS
+    return tuple(f for f, spec in specs.items() if spec.role is Role.WEIGHT and f in node.fields)
 
 
 def trainable_nodes(root: Graph, selector: str) -> set[str]:
@@ -61,16 +60,19 @@ def trainable_nodes(root: Graph, selector: str) -> set[str]:
 
 def trace_gradients(root: Graph, training: Collection[str] | None = None) -> Gradients:
     """`training` holds the paths of the nodes to train; None trains them all."""
-    steps = steps_of(root)
+    circuit = lower(root)
+    steps = circuit.steps
     trained = {
         path: trainable_fields(node) if training is None or path in training else ()
         for path, node in steps.items()
     }
-    flow = _signal_flow(root, steps)
-    loop_of = _loops(flow)
+    # An Input is given from outside, so no gradient passes into one.
+    inputs = set(circuit.inputs)
+    circuit = replace(circuit, wires=tuple(w for w in circuit.wires if w.target not in inputs))
+    flow = circuit.step_network
+    loop_of = {path: number for number, loop in enumerate(circuit.loops) for path in loop}
     modes = _modes(flow, steps, trained, loop_of)
-    outputs = (path for path, node in steps.items() if node.type == OUTPUT)
-    gradient_path = modes.keys() & _downstream(flow.reverse(copy=False), outputs)
+    gradient_path = modes.keys() & circuit.reached(circuit.outputs, backwards=True)
     nodes = []
     loops: dict[int, list[str]] = defaultdict(list)
     for path, node in steps.items():
@@ -92,33 +94,6 @@ def trace_gradients(root: Graph, training: Collection[str] | None = None) -> Gra
     return Gradients(tuple(nodes), tuple(map(tuple, loops.values())))
 
 
-def _signal_flow(root: Graph, steps: Mapping[str, Node]) -> "nx.MultiDiGraph[str]":
-    """The inlined model, without edges that dangle or that go into an Input."""
-    # No stored name holds a NUL, so a dangling edge cannot come to name a node of a subgraph.
-    flat = flatten(root, separator="\0")
-    paths = {name: path for path, name in flat.names.items()}
-    flow: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-    flow.add_nodes_from(steps)
-    for source, target in flat.graph.edges:
-        if source in paths and target in paths and steps[paths[target]].type != INPUT:
-            flow.add_edge(paths[source], paths[target])
-    return flow
-
-
-def _loops(flow: "nx.MultiDiGraph[str]") -> dict[str, int]:
-    """For each node in a cycle, a number that it shares with the others in it."""
-    return {
-        path: number
-        for number, component in enumerate(nx.strongly_connected_components(flow))
-        for path in component
-        if len(component) > 1 or flow.has_edge(path, path)
-    }
-
-
-def _downstream(flow: "nx.DiGraph[str]", starts: Iterable[str]) -> set[str]:
-    return {path for layer in nx.bfs_layers(flow, list(starts)) for path in layer}
-
-
 def _modes(
     flow: "nx.MultiDiGraph[str]",
     steps: Mapping[str, Node],
@@ -126,7 +101,7 @@ def _modes(
     in_loop: Collection[str],
 ) -> dict[str, int]:
     """The modes that are not 0. Reverse modes need only a count; the rest follow one operand."""
-    carrying = _downstream(flow, (path for path in steps if trained[path]))
+    carrying = reached(flow, (path for path in steps if trained[path]))
     operands: dict[str, list[str]] = defaultdict(list)
     for source, target in flow.edges(carrying):
         operands[target].append(source)
@@ -135,7 +110,9 @@ def _modes(
     for path in carrying:
         node, count = steps[path], len(operands[path]) + len(trained[path])
         copies = node.type == OUTPUT and flow.in_degree(path) == 1
-        if not (copies or (count == 1 and _is_elementwise(node) and path not in in_loop)):
+        if not (
+            copies or (count == 1 and node.rule is ShapeRule.ELEMENTWISE and path not in in_loop)
+        ):
             modes[path] = -count
         elif operands[path]:
             followers[operands[path][0]].append(path)
@@ -148,10 +125,6 @@ def _modes(
             modes[path] = mode if steps[path].type == OUTPUT else _forward_after(mode)
             settled.append(path)
     return modes
-
-
-def _is_elementwise(node: Node) -> bool:
-    return node.primitive is not None and node.primitive.rule is ShapeRule.ELEMENTWISE
 
 
 def _forward_after(operand_mode: int) -> int:

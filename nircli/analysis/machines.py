@@ -4,35 +4,30 @@ Each can be built `backward`, to read walks from their last node to their first.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import count
 
 from nircli.analysis.terms import Anything, Choice, Expression, Series, Term
 from nircli.analysis.transducer import EPSILON, Arc, Transducer
-from nircli.model.graph import Edge, Graph
-from nircli.model.names import join
-from nircli.model.primitives import INPUT, OUTPUT
+from nircli.circuit.circuit import Circuit
 
 # A step weighs 1, and `_` a little more: too little to favour a longer walk, but enough that a
 # term that names the node takes it wherever one can.
 _WILDCARD_WEIGHT = 2.0**-24
 
-# Besides one for each step, the model has states of these kinds, each with a path.
-_BEFORE, _INTO, _OUT_OF = "before", "into", "out of"
-_ModelState = str | tuple[str, str]
+_BEFORE = "before"
 
 
-def model_transducer(
-    root: Graph, steps: Collection[str], wanted: Collection[str], *, backward: bool
-) -> Transducer:
-    """The state after a step is the node's path. Arcs into subgraphs and ports emit nothing.
+def model_transducer(circuit: Circuit, wanted: Collection[str], *, backward: bool) -> Transducer:
+    """The state after a step is the node's path. Arcs into the ports of subgraphs emit nothing.
 
     Steps that are not `wanted` are left out. It has no start until `beginning_at` gives it some.
     """
+    steps = circuit.steps
     unwanted = set(steps).difference(wanted)
     arcs = []
-    for source, target, edge in _connections(root):
+    for source, target, edge in dict.fromkeys(circuit.wires):
         if source in unwanted or target in unwanted:
             continue
         if backward:
@@ -46,23 +41,6 @@ def beginning_at(model: Transducer, paths: Iterable[str]) -> Transducer:
     """The walks of `model` whose first step is one of `paths`; a start state for each."""
     arcs = [Arc((_BEFORE, path), path, EPSILON, path, 1.0) for path in paths]
     return model.restarted(arcs, (arc.source for arc in arcs))
-
-
-def _connections(root: Graph) -> Iterator[tuple[_ModelState, _ModelState, Edge | None]]:
-    """Each edge between nodes that exist, once, in an order that storage has no say in."""
-    for parent, level in root.levels():
-        rank = {name: number for number, name in enumerate(level.order)}
-        for name in level.order:
-            node, path = level.nodes[name], join(parent, name)
-            if parent and node.type == INPUT:
-                yield (_INTO, parent), path, None
-            if parent and node.type == OUTPUT:
-                yield path, (_OUT_OF, parent), None
-            source = (_OUT_OF, path) if isinstance(node, Graph) else path
-            for user in sorted(rank.keys() & level.users[name], key=rank.__getitem__):
-                onward = join(parent, user)
-                target = (_INTO, onward) if isinstance(level.nodes[user], Graph) else onward
-                yield source, target, (path, onward)
 
 
 def pattern_transducer(

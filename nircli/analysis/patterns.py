@@ -45,12 +45,12 @@ _A_TERM = "a type (LIF), name:GLOB, a family (@spiking), or _ for any node"
 
 
 @dataclass(frozen=True)
-class Pattern:
+class WalkPattern:
     text: str
     expression: Expression
 
 
-def parse_pattern(text: str, known_types: Collection[str] | None) -> Pattern:
+def parse_pattern(text: str, known_types: Collection[str] | None) -> WalkPattern:
     """A type must be a primitive or among `known_types`; with None, any type passes."""
     if len(text) > MOST_CHARACTERS:
         raise NirError(
@@ -58,7 +58,7 @@ def parse_pattern(text: str, known_types: Collection[str] | None) -> Pattern:
             f"it has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}",
             hint="a glob (name:fc*) or a repeat (_+) in place of a list",
         )
-    return Pattern(text, _Parser(text, known_types).whole())
+    return WalkPattern(text, _Parser(text, known_types).whole())
 
 
 class _Parser:

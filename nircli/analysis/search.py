@@ -7,10 +7,10 @@ import networkx as nx
 from nircli import progress
 from nircli.analysis.lightest import PathTree
 from nircli.analysis.machines import beginning_at, model_transducer, pattern_transducer
-from nircli.analysis.patterns import Pattern
-from nircli.analysis.steps import steps_of
+from nircli.analysis.patterns import WalkPattern
 from nircli.analysis.terms import Term, terms_of
 from nircli.analysis.transducer import EPSILON, State, TooLargeError, Transducer, compose
+from nircli.circuit.circuit import lower
 from nircli.errors import NirError
 from nircli.model.graph import Graph
 
@@ -24,9 +24,10 @@ class Search:
     `LIF _* Output`, the search runs `backward` from those instead: one tree, not one for each LIF.
     """
 
-    def __init__(self, root: Graph, pattern: Pattern) -> None:
+    def __init__(self, root: Graph, pattern: WalkPattern) -> None:
         self.root = root
-        self.steps = steps_of(root)
+        self.circuit = lower(root)
+        self.steps = self.circuit.steps
         self._taken = {term: term.takes(self.steps) for term in terms_of(pattern.expression)}
         usable = {term for term, paths in self._taken.items() if paths}
         forward = pattern_transducer(pattern.expression, usable, backward=False)
@@ -55,7 +56,7 @@ class Search:
         if not self.anchors:
             return
         wanted = set().union(*self._taken.values())
-        model = model_transducer(self.root, self.steps, wanted, backward=self.backward)
+        model = model_transducer(self.circuit, wanted, backward=self.backward)
         # The first anchors often fill a page, and then the rest need not be composed.
         for batch in (self.anchors[:_ANCHORS_FOR_A_PAGE], self.anchors[_ANCHORS_FOR_A_PAGE:]):
             if not batch:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from nircli import progress
 from nircli.analysis.lightest import PathTree
-from nircli.analysis.patterns import Pattern
+from nircli.analysis.patterns import WalkPattern
 from nircli.analysis.search import Search, shortest_ends
 from nircli.analysis.transducer import EPSILON, Arc, State, input_gradients
 from nircli.model.graph import Graph
@@ -24,7 +24,7 @@ class Shares:
     through: Mapping[str, int]
 
 
-def node_shares(root: Graph, pattern: Pattern) -> Shares:
+def node_shares(root: Graph, pattern: WalkPattern) -> Shares:
     search = Search(root, pattern)
     total = 0
     gradient: dict[Arc, float] = defaultdict(float)

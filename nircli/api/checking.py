@@ -5,8 +5,8 @@ from os import PathLike
 
 from nircli.api.files import Model, as_graph, opened
 from nircli.model.graph import Graph
+from nircli.rules.checks.policy import patterns, type_names
 from nircli.rules.engine import check_graph, known_level, known_rule
-from nircli.rules.policy import patterns, type_names
 from nircli.rules.result import Result
 from nircli.rules.settings import Settings
 
@@ -41,6 +41,6 @@ def check(
 
 def fix(model: Model, *, for_nir: str | None = None) -> Graph:
     """A new graph with every repair of `nir fix` made. `check` on it lists what is left."""
-    from nircli.rewrite.repair import fix_graph
+    from nircli.rewrite.passes.fix import fix_graph
 
-    return fix_graph(as_graph(model), Settings(), for_nir).edit.after
+    return fix_graph(as_graph(model), Settings(), for_nir).after

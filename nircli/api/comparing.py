@@ -21,13 +21,14 @@ def diff(
     ignore_fields: str | Iterable[str] = (),
     fail_on: str | Iterable[str] | None = None,
     flatten: bool = False,
+    ignore_values: str | Iterable[str] = (),
 ) -> Report:
     """Compare two models, each a path or a `Graph`, as `nir diff` does. No configuration is read.
 
     The result has `same`, `failed`, `renames`, `changes` and `to_dict()`.
     """
     options = make_options(
-        by, rtol, atol, close, ignore, ignore_nodes, ignore_fields, fail_on, flatten
+        by, rtol, atol, close, ignore, ignore_nodes, ignore_fields, fail_on, flatten, ignore_values
     )
     with opened(a) as old, opened(b) as new:
         return diff_graphs(old, new, options)

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 
 from nircli.api.files import Model, as_graph
 from nircli.model.graph import Graph
-from nircli.rewrite import composing, extracting, nesting, replacing, rewiring, stamping
 from nircli.rewrite.edit import Edit
+from nircli.rewrite.edits import composing, extracting, nesting, replacing, rewiring, stamping
+from nircli.rewrite.edits.replacing import Replacement
 from nircli.rewrite.guard import guard
-from nircli.rewrite.replacing import Replacement
 
 
 def replace(

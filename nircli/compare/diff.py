@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from nircli import progress
 from nircli.compare.differ import Differ
-from nircli.compare.identity import pair_by_identity, unstamped
 from nircli.compare.ignores import selected
-from nircli.compare.matching import pair_automatically
 from nircli.compare.nodes import Comparison
 from nircli.compare.options import By, ChangeClass, Options
-from nircli.compare.pairing import Pairing, pair_by_name
-from nircli.compare.report import Change, Kind, Note, Report, Topic
-from nircli.compare.structure import pair_by_structure
+from nircli.compare.pairing.auto import pair_automatically
+from nircli.compare.pairing.identity import pair_by_identity, unstamped
+from nircli.compare.pairing.structure import pair_by_structure
+from nircli.compare.pairs import Pairing, pair_by_name
+from nircli.compare.report import Caveat, CaveatKind, Change, Kind, Report
 from nircli.model.flattening import flatten
 from nircli.model.graph import Envelope, Graph
 from nircli.model.node import Node
@@ -21,7 +21,7 @@ _ABSENT = Graph(envelope=Envelope("/dev/null", None, Node(""), lambda: None))
 
 
 def diff_graphs(a: Graph | None, b: Graph | None, options: Options = _DEFAULTS) -> Report:
-    """None stands for a file that is absent on that side."""
+    """Compare two models. None stands for a file that is absent on that side."""
     if a is None or b is None:
         return _one_sided(a or _ABSENT, b or _ABSENT, options)
     comparison, notes = (
@@ -42,7 +42,7 @@ def diff_paired(a: Graph, b: Graph, pairs: Pairing) -> Report:
         return _report(comparison, {**roots, **pairs}, [])
 
 
-def _flattened(a: Graph, b: Graph, options: Options) -> tuple[Comparison, list[Note]]:
+def _flattened(a: Graph, b: Graph, options: Options) -> tuple[Comparison, list[Caveat]]:
     def select(graph: Graph, selector: str) -> set[str]:
         """By a node's path before flattening, or by its name after."""
         nested, names = (a, old.names) if graph is old.graph else (b, new.names)
@@ -51,7 +51,7 @@ def _flattened(a: Graph, b: Graph, options: Options) -> tuple[Comparison, list[N
 
     old, new = flatten(a), flatten(b)
     notes = [
-        Note(Topic.DROPPED_BY_FLATTEN, tuple(map(" ".join, side.dropped)), side.graph.label)
+        Caveat(CaveatKind.DROPPED_BY_FLATTEN, tuple(map(" ".join, side.dropped)), side.graph.label)
         for side in (old, new)
         if side.dropped
     ]
@@ -59,7 +59,7 @@ def _flattened(a: Graph, b: Graph, options: Options) -> tuple[Comparison, list[N
 
 
 def _one_sided(a: Graph, b: Graph, options: Options) -> Report:
-    """No ignore hides that a whole file came or went, and nor does its being empty."""
+    """Report a file that was added or removed, even an empty one, whatever is ignored."""
     report = diff_graphs(a, b, Options(by=By.NAME, fail_on=options.fail_on))
     kind = Kind.NODE_ADDED if a is _ABSENT else Kind.NODE_REMOVED
     if a.nodes or b.nodes:
@@ -80,7 +80,7 @@ def _pair(comparison: Comparison) -> Pairing:
             return pair_automatically(comparison)
 
 
-def _report(comparison: Comparison, pairs: Pairing, notes: list[Note]) -> Report:
+def _report(comparison: Comparison, pairs: Pairing, notes: list[Caveat]) -> Report:
     options, a, b = comparison.options, comparison.a, comparison.b
     changes, ignored = [], 0
     for change, hidden in Differ(comparison, pairs, detailed=not options.verdict_only).changes():
@@ -88,14 +88,11 @@ def _report(comparison: Comparison, pairs: Pairing, notes: list[Note]) -> Report
             ignored += 1
             continue
         changes.append(change)
-        settles_same = options.by is not By.STRUCTURE or change.kind is not Kind.NODE_RENAMED
-        if options.verdict_only and settles_same and change.change_class in options.fail_on:
+        fails = change.is_a_difference(options.by) and change.change_class in options.fail_on
+        if options.verdict_only and fails:
             break
     names = (name for side in (a, b) for path in side.nodes for name in side.fields(path))
-    # A configured glob that some models have no use for is worth a note only beside a change.
-    globs = comparison.ignores.unused_globs(names) if changes else ()
-    if unused := (*comparison.ignores.unused_selectors, *globs):
-        notes = [*notes, Note(Topic.UNUSED_IGNORE, unused)]
+    notes = [*notes, *comparison.ignores.unused(names if changes else None)]
     in_order = {path: pairs[path] for path in ("", *a.root) if path in pairs}
     return Report(a.root, b.root, options, in_order, tuple(changes), ignored, tuple(notes))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from nircli.compare.nodes import Comparison
 from nircli.compare.options import By, ChangeClass
-from nircli.compare.pairing import Pairing, merged_order, paired_names
+from nircli.compare.pairs import Pairing, merged_order, paired_names
 from nircli.compare.report import Change, Kind
 from nircli.model.graph import Edge, Graph
 from nircli.model.names import join, natural_key

@@ -5,23 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from nircli.compare.fields import (
-    Content,
-    Inferred,
-    is_annotation,
-    is_default,
-    setting_value,
-    spatial_axes,
-)
+from nircli.compare.content import Content, Inferred, is_annotation, setting_value
 from nircli.compare.ignores import Ignores, Selecting, selected
 from nircli.compare.options import ChangeClass, Options
-from nircli.compare.patterns import reshaping_pattern, value_pattern
 from nircli.compare.report import Change, Kind, Statistics
-from nircli.compare.values import measure, provably_equal, values_equal
+from nircli.compare.tensors.patterns import reshaping_pattern, value_pattern
+from nircli.compare.tensors.values import measure, provably_equal, values_equal
 from nircli.model.graph import Graph
 from nircli.model.names import natural_key
 from nircli.model.node import Node
-from nircli.model.primitives import DEFAULTS, PORTS
+from nircli.model.primitives import PORTS
+from nircli.model.resolve import setting_spec
 from nircli.model.tensor import Tensor
 
 
@@ -59,7 +53,7 @@ class Comparison:
         for name in sorted(names, key=partial(field_order, new)):
             sides = before.get(name), after.get(name)
             for change in self._field_changes(path_a, path_b, name, *sides):
-                hidden = self.ignores.hides(path_a, path_b, name, change.change_class)
+                hidden = self.ignores.hides(path_a, path_b, change)
                 if found := self._confirmed(change, detailed and not hidden):
                     yield found, hidden
 
@@ -72,27 +66,34 @@ class Comparison:
     def _field_changes(
         self, path_a: str, path_b: str, name: str, old: Tensor | None, new: Tensor | None
     ) -> Iterator[Change]:
-        """A change of values is only a suspicion here: `_confirmed` reads them."""
+        """Yield one field's changes. One of values is unconfirmed until `_confirmed` reads them."""
         stored_old, stored_new = (None if isinstance(t, Inferred) else t for t in (old, new))
         if stored_old is None and stored_new is None:
             return
         # One class covers every change to metadata, to a port's shape, or from a default.
         only = ChangeClass.METADATA if is_annotation(name) else None
+        places = (self.a, path_a), (self.b, path_b)
+        node_a, node_b = self.a.nodes[path_a], self.b.nodes[path_b]
+        spec = node_b.specs.get(name) or node_a.specs.get(name) or setting_spec(node_b, name)
         if name == "shape" and (self.a_has_port(path_a) or self.b_has_port(path_b)):
             only = ChangeClass.INTERFACE
-        if name in DEFAULTS and (is_default(name, old) or is_default(name, new)):
-            if all(is_default(name, side, self.options.tolerance) for side in (old, new)):
+        if spec and spec.default is not None and not spec.is_setting:
+            if all(each.is_unsaid(path, name, self.options.tolerance) for each, path in places):
                 return
-            only = ChangeClass.VALUES
-            # A default counts as absent, so its dtype matters only beside a change of values.
-            if ChangeClass.VALUES in self.ignores.classes:
-                old, new = (None if is_default(name, side) else side for side in (old, new))
-                stored_old, stored_new = old, new
-        change = partial(Change, node=path_a, field=name, before=stored_old, after=stored_new)
+            unsaid = [each.is_unsaid(path, name) for each, path in places]
+            if any(unsaid) and all(each.could_be_default(path, name) for each, path in places):
+                only = ChangeClass.VALUES
+                # A default counts as absent, so its dtype matters only beside a change of values.
+                if ChangeClass.VALUES in self.ignores.classes:
+                    stored_old, stored_new = None if unsaid[0] else old, None if unsaid[1] else new
+            elif None in (old, new):
+                spec = replace(spec, default=None)
+        change = partial(
+            Change, node=path_a, field=name, before=stored_old, after=stored_new, spec=spec
+        )
         structure = only or ChangeClass.STRUCTURE
 
-        axes = {spatial_axes(self.a.nodes[path_a]), spatial_axes(self.b.nodes[path_b])}
-        settings = [t and setting_value(name, t, max(axes) * (len(axes) == 1)) for t in (old, new)]
+        settings = [t and setting_value(n, name, t) for n, t in ((node_a, old), (node_b, new))]
         if settings[0] is not None and settings[0] == settings[1]:
             return
         if stored_old is None or stored_new is None:
@@ -130,7 +131,7 @@ class Comparison:
 
 def field_order(node: Node, name: str) -> tuple[bool, int, tuple[str, str]]:
     """A primitive's own fields as its table lists them, then the others, then annotations."""
-    known = node.primitive.fields if node.primitive else ()
+    known = list(node.specs)
     return (
         is_annotation(name),
         known.index(name) if name in known else len(known),

@@ -66,6 +66,7 @@ class Options:
     ignore: frozenset[ChangeClass] = frozenset()
     ignore_nodes: tuple[str, ...] = ()
     ignore_fields: tuple[str, ...] = ()
+    ignore_values: tuple[str, ...] = ()
     fail_on: frozenset[ChangeClass] = frozenset(ChangeClass)
     port_names_count: bool = False
     ids_decide: bool = False
@@ -83,6 +84,7 @@ def make_options(
     ignore_fields: str | Iterable[str],
     fail_on: str | Iterable[str] | None,
     flatten: bool,
+    ignore_values: str | Iterable[str] = (),
 ) -> Options:
     """Options from what a user wrote. A `fail_on` of None fails on every change."""
     failing = frozenset(ChangeClass) if fail_on is None else change_classes(fail_on)
@@ -92,6 +94,7 @@ def make_options(
         ignore=change_classes(ignore),
         ignore_nodes=_several(ignore_nodes),
         ignore_fields=_several(ignore_fields),
+        ignore_values=_several(ignore_values),
         fail_on=failing,
         port_names_count=fail_on is not None and ChangeClass.INTERFACE in failing,
         flatten=flatten,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from nircli.compare.options import By, ChangeClass, Options
 from nircli.model.graph import Graph
+from nircli.model.primitives import FieldSpec
 from nircli.model.tensor import Scalar, Tensor
 
 
@@ -26,7 +27,7 @@ class Kind(StrEnum):
     EDGE_REMOVED = "edge_removed"
 
 
-class Pattern(NamedTuple):
+class ValuePattern(NamedTuple):
     """One rule that explains a whole change, with its one figure where it has one.
 
     The figure is a `factor`, an `offset`, a grid's `step`, decimal `places`, or the
@@ -71,9 +72,14 @@ class Change:
     old: Any = None
     new: Any = None
     statistics: Statistics | None = None
-    pattern: Pattern | None = None
+    pattern: ValuePattern | None = None
     before: Tensor | None = None
     after: Tensor | None = None
+    spec: FieldSpec | None = None
+
+    def is_a_difference(self, by: By) -> bool:
+        """By structure, a renamed port is listed only so that it can fail, and is no difference."""
+        return by is not By.STRUCTURE or self.kind is not Kind.NODE_RENAMED
 
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {"kind": self.kind.value, "class": self.change_class.value}
@@ -91,15 +97,15 @@ class Change:
         return f"<Change {self.to_dict()}>"
 
 
-class Note(NamedTuple):
-    """Something that a reader needs in order to trust the verdict, about the places named."""
+class Caveat(NamedTuple):
+    """Something that a reader needs in order to trust the verdict. `source` is a file or a flag."""
 
-    topic: "Topic"
+    kind: "CaveatKind"
     places: tuple[str, ...]
-    file: str | None = None
+    source: str
 
 
-class Topic(StrEnum):
+class CaveatKind(StrEnum):
     UNSTAMPED = "unstamped"
     DROPPED_BY_FLATTEN = "dropped_by_flatten"
     UNUSED_IGNORE = "unused_ignore"
@@ -118,15 +124,12 @@ class Report:
     pairs: Mapping[str, str]
     changes: tuple[Change, ...]
     ignored: int = 0
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Caveat, ...] = ()
     config: str | None = None
 
     @property
     def same(self) -> bool:
-        """By structure, a renamed port is listed only so that it can fail, and is no difference."""
-        if self.options.by is By.STRUCTURE:
-            return all(change.kind is Kind.NODE_RENAMED for change in self.changes)
-        return not self.changes
+        return not any(change.is_a_difference(self.options.by) for change in self.changes)
 
     @property
     def failed(self) -> bool:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from nircli.merge.decisions import Conflict, Decision, SlotDecision, TypeDecision
 from nircli.merge.lineage import Lineage
-from nircli.merge.sides import BRANCHES, Side
-from nircli.merge.slots import Slot, prefixes
+from nircli.merge.slots import Slot
+from nircli.merge.versions import BRANCHES, Version
+from nircli.model.names import prefixes
 from nircli.model.node import ID_FIELD
 from nircli.model.primitives import PRIMITIVES
 
 
-def decide_contents(node: Lineage, favoured: Side) -> Iterator[Decision]:
+def decide_contents(node: Lineage, favoured: Version) -> Iterator[Decision]:
     conflicts = {slot: kind for slot in node.changed_by if (kind := _conflict(node, slot))}
     takes = {slot: _newer(node, slot, favoured) for slot in node.changed_by}
     for family in _inseparable(node):
@@ -61,13 +62,13 @@ def _clash(node: Lineage, slot: Slot) -> Conflict:
     return Conflict.CHANGED_AND_REMOVED if is_removed else Conflict.BOTH_CHANGED
 
 
-def _has_no_place(node: Lineage, slot: Slot, side: Side) -> bool:
+def _has_no_place(node: Lineage, slot: Slot, side: Version) -> bool:
     """Whether `side` changed the node to a type that lacks this field of the former type."""
     old, new = (PRIMITIVES.get(kind or "") for kind in (node.types.base, node.types[side]))
     return bool(old and new and slot.label in old.fields and slot.label not in new.fields)
 
 
-def _newer(node: Lineage, slot: Slot, favoured: Side) -> Side:
+def _newer(node: Lineage, slot: Slot, favoured: Version) -> Version:
     if editors := node.changed_by[slot]:
         return favoured if favoured in editors else favoured.other
     # No difference, but perhaps an id was given or a default spelled out, and that carries over.

@@ -8,15 +8,15 @@ from nircli.merge.contents import decide_contents
 from nircli.merge.decisions import Conflict, Decision, EdgeDecision, NodeDecision, PairingDecision
 from nircli.merge.lineage import Lineage
 from nircli.merge.naming import decide_names
-from nircli.merge.sides import BRANCHES, OURS, Side
-from nircli.merge.wiring import decide_wiring
+from nircli.merge.structure import decide_structure
+from nircli.merge.versions import BRANCHES, OURS, Version
 from nircli.model.graph import Graph
 
 _BY_NAME = Options(by=By.NAME, verdict_only=True)
 
 
 def decide(
-    node: Lineage, ambiguous: Mapping[Side, Set[str]], prefer: Side | None
+    node: Lineage, ambiguous: Mapping[Version, Set[str]], prefer: Version | None
 ) -> Iterator[Decision]:
     """For a node that both sides have. `ambiguous` has the base paths whose pair is a guess."""
     favoured = prefer or OURS
@@ -28,7 +28,7 @@ def decide(
     if not graphs.base:
         return
 
-    wiring = list(decide_wiring(node, favoured))
+    wiring = list(decide_structure(node, favoured))
     doubts = {doubt.lineage: doubt for doubt in _doubts(node, wiring, ambiguous)}
     verdicts = {each.lineage: each for each in wiring if isinstance(each, NodeDecision)}
     kept = [m for m in node.members if m not in verdicts or m.present[verdicts[m].take]]
@@ -49,7 +49,7 @@ def are_same(ours: Graph, theirs: Graph) -> bool:
     return diff_graphs(ours, theirs, _BY_NAME).same
 
 
-def _decide_whole(node: Lineage, favoured: Side) -> NodeDecision:
+def _decide_whole(node: Lineage, favoured: Version) -> NodeDecision:
     """A subgraph that both added, or a root that turned from a bare node to a graph or back."""
     ours, theirs = node.nodes.ours, node.nodes.theirs
     assert isinstance(ours, Graph) and isinstance(theirs, Graph)
@@ -67,7 +67,7 @@ def _is_decided_whole(decision: Decision) -> bool:
 
 
 def _doubts(
-    level: Lineage, wiring: list[Decision], ambiguous: Mapping[Side, Set[str]]
+    level: Lineage, wiring: list[Decision], ambiguous: Mapping[Version, Set[str]]
 ) -> Iterator[PairingDecision]:
     """A guess is harmless until the other side's change has to follow it."""
     edges = [each for each in wiring if isinstance(each, EdgeDecision)]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from nircli.merge.lineage import Lineage, Link
-from nircli.merge.sides import Side
+from nircli.merge.lineage import Lineage, TracedEdge
 from nircli.merge.slots import Slot
+from nircli.merge.versions import Version
 
 
 class Conflict(Enum):
@@ -28,8 +28,8 @@ class Decision:
     """
 
     lineage: Lineage
-    changed_by: tuple[Side, ...]
-    take: Side
+    changed_by: tuple[Version, ...]
+    take: Version
     conflict: Conflict | None
 
     @property
@@ -65,8 +65,8 @@ class NameDecision(Decision):
 class EdgeDecision(Decision):
     """How often the graph `lineage` has this edge. `detours` has what each side put instead."""
 
-    link: Link
-    detours: tuple[tuple[Side, Link], ...] = ()
+    link: TracedEdge
+    detours: tuple[tuple[Version, TracedEdge], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

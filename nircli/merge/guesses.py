@@ -1,8 +1,8 @@
 """Where a pairing is too much of a guess to carry the other side's change."""
 
 from nircli.compare.diff import diff_graphs
-from nircli.compare.matching import ambiguous, same_layout
 from nircli.compare.options import By, Options
+from nircli.compare.pairing.auto import ambiguous, same_names_and_edges
 from nircli.compare.report import Kind, Report
 
 
@@ -16,7 +16,7 @@ def _crossed_twins(report: Report) -> frozenset[str]:
 
     A diff may call that a swap of names. Where keeping the names costs no more, it may be chance.
     """
-    if not report.renames or not same_layout(report.a, report.b):
+    if not report.renames or not same_names_and_edges(report.a, report.b):
         return frozenset()
     by_name = diff_graphs(report.a, report.b, Options(by=By.NAME))
     if _changed_nodes(by_name) > _changed_nodes(report):

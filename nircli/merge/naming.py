@@ -5,11 +5,11 @@ from itertools import count
 
 from nircli.merge.decisions import Conflict, NameDecision
 from nircli.merge.lineage import Lineage
-from nircli.merge.sides import OURS, Side, Versions
-from nircli.merge.slots import prefixes
+from nircli.merge.versions import OURS, PerVersion, Version
+from nircli.model.names import prefixes
 
 
-def decide_names(nodes: Collection[Lineage], prefer: Side | None) -> list[NameDecision]:
+def decide_names(nodes: Collection[Lineage], prefer: Version | None) -> list[NameDecision]:
     """A name for each node. Where two want one name, the preferred side's node keeps it."""
     favoured = prefer or OURS
     decisions = {node: _wish(node, favoured) for node in nodes}
@@ -18,7 +18,7 @@ def decide_names(nodes: Collection[Lineage], prefer: Side | None) -> list[NameDe
     for node, decision in decisions.items():
         if decision.name != node.names[favoured]:
             guests.add(decision.name, node)
-    used = {part for n in nodes for side in Side for part in prefixes(n.names[side] or "")}
+    used = {part for n in nodes for side in Version for part in prefixes(n.names[side] or "")}
     hosts = [node for node, decision in decisions.items() if decision.name == node.names[favoured]]
     for host in hosts:
         if decisions[host].conflict and prefer is None:
@@ -36,11 +36,11 @@ def decide_names(nodes: Collection[Lineage], prefer: Side | None) -> list[NameDe
     return list(decisions.values())
 
 
-def _wish(node: Lineage, favoured: Side) -> NameDecision:
+def _wish(node: Lineage, favoured: Version) -> NameDecision:
     having = favoured if node.present[favoured] else favoured.other
     # Adding or removing a node is not renaming it.
     unchanged = node.names.base or node.names[having] or ""
-    names: Versions[str] = node.names.map(lambda name: name or unchanged)
+    names: PerVersion[str] = node.names.map(lambda name: name or unchanged)
     take = names.newer(favoured)
     conflict = Conflict.BOTH_CHANGED if names.disagree else None
     return NameDecision(node, names.changed_by, take, conflict, names[take])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from nircli.model.graph import Graph
+from nircli.model.names import prefixes
 from nircli.model.node import Node, is_metadata
 from nircli.model.tensor import Tensor
 
@@ -55,8 +56,3 @@ def with_slots(
     occupied = {prefix for name in fields for prefix in prefixes(name)}
     empty = [g for g in wanted if g not in occupied and fields.keys().isdisjoint(prefixes(g))]
     return replace(node, fields=fields, attributes=attributes, empty_groups=tuple(empty))
-
-
-def prefixes(name: str) -> list[str]:
-    """`a`, `a/b` and `a/b/c` for `a/b/c`."""
-    return [name[:cut] for cut, character in enumerate(f"{name}/") if character == "/"]

@@ -11,8 +11,8 @@ from nircli.merge.applying import Assembly
 from nircli.merge.deciding import are_same, decide
 from nircli.merge.decisions import Conflict, Decision, NodeDecision
 from nircli.merge.guesses import guessed_paths
-from nircli.merge.sides import BRANCHES, OURS, THEIRS, Side, Versions
 from nircli.merge.tracing import trace
+from nircli.merge.versions import BRANCHES, OURS, THEIRS, PerVersion, Version
 from nircli.model.graph import Graph
 from nircli.rewrite.guard import added_errors
 from nircli.rules.finding import Finding
@@ -28,8 +28,8 @@ class Merge:
     """
 
     decisions: tuple[Decision, ...]
-    reports: Mapping[Side, Report]
-    prefer: Side | None
+    reports: Mapping[Version, Report]
+    prefer: Version | None
     errors: tuple[Finding, ...] = ()
     graph: Graph | None = None
 
@@ -44,11 +44,11 @@ class Merge:
 
 
 def merge_graphs(
-    base: Graph | None, ours: Graph, theirs: Graph, prefer: Side | None = None
+    base: Graph | None, ours: Graph, theirs: Graph, prefer: Version | None = None
 ) -> Merge:
     """Without a `base`, only two equal models merge."""
     if base is None:
-        root = trace(Versions(Graph(), ours, theirs), {side: {} for side in BRANCHES})
+        root = trace(PerVersion(Graph(), ours, theirs), {side: {} for side in BRANCHES})
         if not are_same(ours, theirs):
             return Merge((NodeDecision(root, BRANCHES, OURS, Conflict.NO_BASE),), {}, prefer)
         return Merge((NodeDecision(root, BRANCHES, OURS, None),), {}, prefer, graph=ours)
@@ -60,10 +60,10 @@ def merge_graphs(
 
 
 def merge_reports(
-    reports: Mapping[Side, Report], guesses: Mapping[Side, Set[str]], prefer: Side | None
+    reports: Mapping[Version, Report], guesses: Mapping[Version, Set[str]], prefer: Version | None
 ) -> Merge:
     """Each report is an exact comparison of the one base with that side."""
-    roots = Versions(reports[OURS].a, reports[OURS].b, reports[THEIRS].b)
+    roots = PerVersion(reports[OURS].a, reports[OURS].b, reports[THEIRS].b)
     root = trace(roots, {side: report.pairs for side, report in reports.items()})
     with progress.task("Merging", 0):
         merge = Merge(tuple(decide(root, guesses, prefer)), reports, prefer)

@@ -8,7 +8,7 @@ from math import prod
 from typing import TypeVar
 
 Shape = tuple[int, ...]
-Box = tuple[slice, ...]
+Slices = tuple[slice, ...]
 
 BLOCK_SIZE = 1 << 18
 # Row-major reading of a chunked tensor takes more at once, or each chunk is inflated many times.
@@ -19,20 +19,20 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def whole(shape: Shape) -> Box:
+def whole(shape: Shape) -> Slices:
     return tuple(slice(0, length) for length in shape)
 
 
-def box_shape(box: Box) -> Shape:
+def box_shape(box: Slices) -> Shape:
     return tuple(side.stop - side.start for side in box)
 
 
-def boxes(shape: Shape, chunks: Shape | None = None) -> Iterator[Box]:
+def boxes(shape: Shape, chunks: Shape | None = None) -> Iterator[Slices]:
     """Boxes that cover `shape` and do not cut through a chunk. Without chunks, in row order."""
     return _tile(shape, _grow(shape, chunks or (1,) * len(shape), BLOCK_SIZE))
 
 
-def row_major_boxes(shape: Shape, chunks: Shape | None = None) -> Iterator[Box]:
+def row_major_boxes(shape: Shape, chunks: Shape | None = None) -> Iterator[Slices]:
     """Boxes whose values, one box after another, are the tensor's in row-major order."""
     band = chunks[0] * prod(shape[1:]) if chunks else 1
     size = min(max(band, BLOCK_SIZE // max(band, 1) * band), max(_BAND_SIZE, BLOCK_SIZE))
@@ -49,7 +49,7 @@ def _grow(shape: Shape, unit: Shape, size: int) -> Shape:
     return tuple(sides)
 
 
-def _tile(shape: Shape, sides: Shape) -> Iterator[Box]:
+def _tile(shape: Shape, sides: Shape) -> Iterator[Slices]:
     if 0 in shape:
         return iter(())
     cuts = [

@@ -23,11 +23,8 @@ class Flattened:
     dropped: tuple[tuple[str, str], ...]
 
 
-def flatten(root: Graph, separator: str = ".") -> Flattened:
-    """Edges into a subgraph go to the users of all its Inputs, and likewise out of its Outputs.
-
-    With the separator "/", each node's new name is its old path.
-    """
+def flatten(root: Graph) -> Flattened:
+    """Edges into a subgraph go to the users of all its Inputs, and likewise out of its Outputs."""
     if not any(isinstance(node, Graph) for node in root.nodes.values()):
         return Flattened(root, {name: name for name in root.nodes}, ())
     nodes: dict[str, Node] = {}
@@ -41,7 +38,7 @@ def flatten(root: Graph, separator: str = ".") -> Flattened:
         for name in level.order:
             node, inner = level.nodes[name], join(path, name)
             if isinstance(node, Graph):
-                prefixes[inner] = prefix + name + separator
+                prefixes[inner] = prefix + name + "."
                 dropped += _contents(inner, node)
             elif path and node.type in PORTS:
                 ports.append(_port_key(inner))
@@ -54,7 +51,7 @@ def flatten(root: Graph, separator: str = ".") -> Flattened:
             starts = _ends(level, path, prefix, source, leaving=True)
             stops = _ends(level, path, prefix, target, leaving=False)
             edges += [(start, stop) for start in starts for stop in stops]
-    graph = replace(root, nodes=nodes, edges=_bypass(root, edges, ports))
+    graph = replace(root, nodes=nodes, edges=bypass(root, edges, ports))
     return Flattened(graph, names, tuple(dropped))
 
 
@@ -74,7 +71,7 @@ def _ends(level: Graph, path: str, prefix: str, name: str, *, leaving: bool) -> 
     return [prefix + name]
 
 
-def _bypass(root: Graph, edges: list[Edge], ports: list[str]) -> tuple[Edge, ...]:
+def bypass(root: Graph, edges: list[Edge], ports: list[str]) -> tuple[Edge, ...]:
     """Join each port's producers to its users. Two routes between two nodes stay two edges."""
     counts = Counter(edges)
     producers: dict[str, dict[str, None]] = {port: {} for port in ports}

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Self
 
-from nircli.model.names import join
+from nircli.model.names import join, prefixes
 from nircli.model.node import Node
 from nircli.model.order import dataflow_order
 from nircli.model.primitives import GRAPH, INPUT, OUTPUT
@@ -40,6 +41,11 @@ class Graph(Node):
     edges: tuple[Edge, ...] = ()
     envelope: Envelope | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "nodes", MappingProxyType(dict(self.nodes)))
+        object.__setattr__(self, "edges", tuple((a, b) for a, b in self.edges))
+
     @property
     def is_bare(self) -> bool:
         return self.type != GRAPH
@@ -73,17 +79,11 @@ class Graph(Node):
         return found
 
     @cached_property
-    def network(self) -> "nx.MultiDiGraph[str]":
-        """This level in networkx, built on first use and frozen."""
-        import networkx as nx
-
-        frozen: nx.MultiDiGraph[str] = nx.freeze(self.to_networkx())
-        return frozen
-
-    @cached_property
     def order(self) -> tuple[str, ...]:
-        """This level's names in dataflow order, whatever order the file stored them in."""
-        return dataflow_order(self)
+        """This level's names in dataflow order, for printing: it cuts loops by name."""
+        inputs = {name for name, node in self.nodes.items() if node.type == INPUT}
+        order = dataflow_order(self.users, self.producers, inputs)
+        return tuple(name for name in order if name in self.nodes)
 
     @property
     def inputs(self) -> list[str]:
@@ -130,8 +130,7 @@ class Graph(Node):
     def _locate(self, path: str) -> tuple["Graph", str, str]:
         level, parent, rest = self, "", path
         while rest not in level.nodes:
-            cuts = (index for index, character in enumerate(rest) if character == "/")
-            head = next((rest[:cut] for cut in cuts if rest[:cut] in level.nodes), None)
+            head = next((each for each in prefixes(rest) if each in level.nodes), None)
             if head is None or not isinstance(inner := level.nodes[head], Graph):
                 raise KeyError(path)
             level, parent, rest = inner, join(parent, head), rest[len(head) + 1 :]

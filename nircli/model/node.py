@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
+from typing import Self
 
-from nircli.model.primitives import PRIMITIVES, Family, Primitive
-from nircli.model.tensor import Tensor
+from nircli.model.primitives import PRIMITIVES, Family, FieldSpec, Primitive, ShapeRule
+from nircli.model.tensor import Tensor, as_tensor
 
 ID_FIELD = "metadata/nir_id"
 MOST_SETTING_VALUES = 64
@@ -29,10 +30,37 @@ class Node:
     empty_groups: tuple[str, ...] = ()
     origin: Hashable | None = None
 
+    def __post_init__(self) -> None:
+        if type(self.fields) is not MappingProxyType:
+            fields = {name: as_tensor(name, value) for name, value in self.fields.items()}
+            object.__setattr__(self, "fields", MappingProxyType(fields))
+
     @property
     def primitive(self) -> Primitive | None:
         """None for a type that NIR does not define."""
         return PRIMITIVES.get(self.type)
+
+    @property
+    def rule(self) -> ShapeRule | None:
+        return self.primitive.rule if self.primitive else None
+
+    @property
+    def keeps_shape(self) -> bool:
+        return self.rule in (ShapeRule.PORT, ShapeRule.ELEMENTWISE)
+
+    @property
+    def spatial_axes(self) -> int:
+        return self.primitive.spatial_axes if self.primitive else 0
+
+    @property
+    def specs(self) -> Mapping[str, FieldSpec]:
+        """The fields that its type defines."""
+        return self.primitive.fields if self.primitive else {}
+
+    @property
+    def inferable(self) -> str | None:
+        """The field that follows from the shape that arrives, if its type has one."""
+        return next((name for name, spec in self.specs.items() if spec.is_inferable), None)
 
     @property
     def id(self) -> str | None:
@@ -44,14 +72,20 @@ class Node:
         return self.primitive is not None and family in self.primitive.families
 
     def integers(self, name: str) -> tuple[int, ...] | None:
-        """A setting's whole numbers; None if it is absent or holds anything else."""
-        stored = self.fields.get(name)
+        """A setting's whole numbers, or its default; None if it has neither."""
+        stored, spec = self.fields.get(name), self.specs.get(name)
+        if stored is None and spec and spec.default is not None:
+            return (spec.default,)
         if stored is None or not stored.is_numeric or stored.size > MOST_SETTING_VALUES:
             return None
         values = stored.read().ravel().tolist()
         if stored.is_float and not all(value.is_integer() for value in values):
             return None
         return tuple(map(int, values))
+
+    def __deepcopy__(self, _: object) -> Self:
+        """networkx copies a graph's data when it reverses it, and a node never changes."""
+        return self
 
     def __repr__(self) -> str:
         return f"<Node {self.type}>"

@@ -1,34 +1,32 @@
 """Dataflow order: producers before users, a branch in one piece, a loop before what it feeds."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from nircli.model.names import natural_key
-from nircli.model.primitives import INPUT
 
-if TYPE_CHECKING:
-    from nircli.model.graph import Graph
+_Neighbours = Mapping[str, list[str]]
 
 
-def dataflow_order(graph: "Graph") -> tuple[str, ...]:
+def dataflow_order(
+    users: _Neighbours, producers: _Neighbours, inputs: Collection[str]
+) -> list[str]:
     def start_key(name: str) -> tuple[bool, bool, tuple[str, str]]:
-        node = graph.nodes.get(name)
-        return node is None or node.type != INPUT, bool(graph.producers[name]), natural_key(name)
+        return name not in inputs, bool(producers[name]), natural_key(name)
 
-    users = {name: _sorted(found, natural_key) for name, found in graph.users.items()}
-    sources = [name for name, found in graph.producers.items() if not found]
+    users = {name: _sorted(found, natural_key) for name, found in users.items()}
+    sources = [name for name, found in producers.items() if not found]
     order = _topological(users, sorted(sources, key=start_key))
     if len(order) < len(users):
         starts = sorted(users, key=start_key)
-        order = _topological(_without_back_edges(_loops_first(graph), starts), starts)
-    return tuple(name for name in order if name in graph.nodes)
+        order = _topological(_without_back_edges(_loops_first(users), starts), starts)
+    return order
 
 
 def _sorted(names: list[str], key: Callable[[str], tuple[object, ...]]) -> list[str]:
     return sorted(names, key=key) if len(names) > 1 else names
 
 
-def _topological(users: Mapping[str, list[str]], starts: Iterable[str]) -> list[str]:
+def _topological(users: _Neighbours, starts: Iterable[str]) -> list[str]:
     """Depth first, so that a branch stays together. Leaves out what a cycle holds up."""
     waiting = dict.fromkeys(users, 0)
     for found in users.values():
@@ -45,22 +43,17 @@ def _topological(users: Mapping[str, list[str]], starts: Iterable[str]) -> list[
     return order
 
 
-def _loops_first(graph: "Graph") -> dict[str, list[str]]:
+def _loops_first(users: _Neighbours) -> dict[str, list[str]]:
     """Each name's users, starting with those that lead back to it."""
     import networkx as nx
 
-    components = nx.strongly_connected_components(graph.network)
+    network: nx.DiGraph[str] = nx.DiGraph(dict[str, Iterable[str]](users))
+    components = nx.strongly_connected_components(network)
     loop = {name: number for number, names in enumerate(components) for name in names}
-
-    def arranged(name: str) -> list[str]:
-        return _sorted(graph.users[name], lambda u: (loop[u] != loop[name], natural_key(u)))
-
-    return {name: arranged(name) for name in graph.users}
+    return {n: sorted(found, key=lambda u: loop[u] != loop[n]) for n, found in users.items()}
 
 
-def _without_back_edges(
-    users: Mapping[str, list[str]], starts: Iterable[str]
-) -> dict[str, list[str]]:
+def _without_back_edges(users: _Neighbours, starts: Iterable[str]) -> dict[str, list[str]]:
     forward: dict[str, list[str]] = {}
     for start in starts:
         if start in forward:

@@ -1,61 +1,130 @@
-"""The table of NIR's primitives. Every command reads it, so a new primitive is one entry."""
+"""The tables of NIR's fields and primitives. Every command reads them, and keeps no copy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, StrEnum, auto
 
 GRAPH, INPUT, OUTPUT = "NIRGraph", "Input", "Output"
 PORTS = (INPUT, OUTPUT)
-
-# These go by a field's name, whatever its node's type.
-DEFAULTS = {"v_reset": 0, "w_in": 1}
-INFERABLE = frozenset({"input_shape", "input_type"})
-PER_AXIS = frozenset({"stride", "padding", "dilation", "kernel_size"})
-SETTINGS = PER_AXIS | INFERABLE | {"shape", "groups", "start_dim", "end_dim"}
-TIME_CONSTANTS = frozenset({"tau", "tau_mem", "tau_syn"})
-TRAINABLE = frozenset({"weight", "bias", "scale"})
+MOST_AXES = 32
 
 
-class ShapeRule(Enum):
-    """How a primitive's output shape follows from its fields and its input."""
-
-    PORT = "port"
-    GRAPH = "graph"
-    DENSE = "dense"
-    CONVOLUTION = "convolution"
-    POOLING = "pooling"
-    FLATTEN = "flatten"
-    ELEMENTWISE = "elementwise"
+class Role(Enum):
+    WEIGHT = auto()
+    VOLTAGE = auto()
+    TIME_CONSTANT = auto()
+    DURATION = auto()
+    GAIN = auto()
+    SETTING = auto()
 
 
-class Family(Enum):
-    NEURON = "neuron"
-    SPIKING = "spiking"
-    WEIGHTS = "weights"
-    LEAKY = "leaky"
-    STATEFUL = "stateful"
+class Extent(Enum):
+    """The shape that a field must have. One number may stand for all of an `EACH_` field."""
+
+    KERNEL = auto()  # outputs, inputs, then any spatial axes
+    EACH_OUTPUT = auto()  # row or channel of the kernel
+    EACH_ELEMENT = auto()  # of the signal
+    EACH_AXIS = auto()  # that is spatial
+    ONE = auto()
+    LENGTHS = auto()  # of the spatial axes if the type has those, else of every axis
 
 
 @dataclass(frozen=True)
+class FieldSpec:
+    """What a field means. It may be absent if it has a `default`, or `is_inferable`.
+
+    A setting holds whole numbers from `least` up, or one of `words`. `alias` is the name that the
+    same quantity has in other types.
+    """
+
+    name: str
+    role: Role
+    extent: Extent = Extent.EACH_ELEMENT
+    default: int | None = None
+    is_inferable: bool = False
+    least: int = 1
+    words: tuple[str, ...] = ()
+    alias: str | None = None
+
+    @property
+    def is_setting(self) -> bool:
+        return self.role is Role.SETTING
+
+    @property
+    def is_optional(self) -> bool:
+        return self.is_inferable or self.default is not None
+
+
+FIELDS = {
+    spec.name: spec
+    for spec in (
+        FieldSpec("weight", Role.WEIGHT, Extent.KERNEL),
+        FieldSpec("bias", Role.WEIGHT, Extent.EACH_OUTPUT),
+        FieldSpec("scale", Role.WEIGHT),
+        FieldSpec("tau", Role.TIME_CONSTANT, alias="tau_mem"),
+        FieldSpec("tau_mem", Role.TIME_CONSTANT, alias="tau"),
+        FieldSpec("tau_syn", Role.TIME_CONSTANT),
+        FieldSpec("delay", Role.DURATION),
+        FieldSpec("r", Role.GAIN),
+        FieldSpec("w_in", Role.GAIN, default=1),
+        FieldSpec("v_leak", Role.VOLTAGE),
+        FieldSpec("v_threshold", Role.VOLTAGE),
+        FieldSpec("v_reset", Role.VOLTAGE, default=0),
+        FieldSpec("threshold", Role.VOLTAGE),
+        FieldSpec("shape", Role.SETTING, Extent.LENGTHS),
+        FieldSpec("input_shape", Role.SETTING, Extent.LENGTHS, is_inferable=True),
+        FieldSpec("input_type", Role.SETTING, Extent.LENGTHS, is_inferable=True),
+        FieldSpec("kernel_size", Role.SETTING, Extent.EACH_AXIS),
+        FieldSpec("stride", Role.SETTING, Extent.EACH_AXIS),
+        FieldSpec("dilation", Role.SETTING, Extent.EACH_AXIS),
+        FieldSpec("padding", Role.SETTING, Extent.EACH_AXIS, least=0, words=("same", "valid")),
+        FieldSpec("groups", Role.SETTING, Extent.ONE),
+        FieldSpec("start_dim", Role.SETTING, Extent.ONE, default=1, least=-MOST_AXES),
+        FieldSpec("end_dim", Role.SETTING, Extent.ONE, default=-1, least=-MOST_AXES),
+    )
+}
+
+
+class ShapeRule(StrEnum):
+    """The keys of `SHAPE_RULES`, which work out a node's output shape."""
+
+    PORT = auto()
+    GRAPH = auto()
+    DENSE = auto()
+    CONVOLUTION = auto()
+    POOLING = auto()
+    FLATTEN = auto()
+    ELEMENTWISE = auto()
+
+
+class Family(StrEnum):
+    NEURON = auto()
+    SPIKING = auto()
+    WEIGHTS = auto()
+    LEAKY = auto()
+    STATEFUL = auto()
+
+
+@dataclass(frozen=True, eq=False)
 class Primitive:
     name: str
     rule: ShapeRule
-    fields: tuple[str, ...]
+    fields: Mapping[str, FieldSpec]
     families: frozenset[Family] = frozenset()
     spatial_axes: int = 0
 
     @property
-    def required(self) -> tuple[str, ...]:
-        """The fields that have no default and cannot be inferred."""
-        return tuple(f for f in self.fields if f not in DEFAULTS and f not in INFERABLE)
+    def required(self) -> list[str]:
+        return [name for name, spec in self.fields.items() if not spec.is_optional]
 
     @property
-    def parameters(self) -> tuple[str, ...]:
+    def parameters(self) -> list[str]:
         """The fields that hold values rather than settings."""
-        return tuple(f for f in self.fields if f not in SETTINGS)
+        return [name for name, spec in self.fields.items() if not spec.is_setting]
 
 
 def _entry(name: str, rule: ShapeRule, fields: str, *families: Family, axes: int = 0) -> Primitive:
-    return Primitive(name, rule, tuple(fields.split()), frozenset(families), axes)
+    return Primitive(name, rule, {f: FIELDS[f] for f in fields.split()}, frozenset(families), axes)
 
 
 def _neuron(name: str, fields: str, *families: Family) -> Primitive:

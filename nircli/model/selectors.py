@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from nircli.errors import NirError, suggest
 from nircli.model.graph import Graph
+from nircli.model.names import path_text
 
 
 def matching(root: Graph, selector: str) -> list[str]:
@@ -29,7 +30,7 @@ def select(root: Graph, selector: str) -> list[str]:
     elif selector.startswith("id:"):
         choices = [f"id:{node.id}" for _, node in root.walk() if node.id]
     else:
-        choices = [path or "/" for path in root]
+        choices = [path_text(path) for path in root]
     hint = suggest(selector, choices)
     if matching(root, f"type:{selector}"):
         hint = f"type:{selector}"

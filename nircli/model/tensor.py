@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from nircli.model.blocks import Box, Shape, boxes, in_parallel, row_major_boxes
+from nircli.errors import NirError
+from nircli.model.blocks import Shape, Slices, box_shape, boxes, in_parallel, row_major_boxes, whole
 
 Array = NDArray[Any]
 Scalar = bool | int | float | str
@@ -34,7 +35,7 @@ class Tensor(ABC):
     shape: Shape
 
     @abstractmethod
-    def read(self, box: Box | None = None) -> Array:
+    def read(self, box: Slices | None = None) -> Array:
         """The values in `box`, or all of them. Do not write to the result."""
 
     @property
@@ -47,7 +48,7 @@ class Tensor(ABC):
         """A hashable that is equal only for equal tensors, where one is had without reading."""
         return None
 
-    def stored_alike(self, other: "Tensor", box: Box) -> bool:
+    def stored_alike(self, other: "Tensor", box: Slices) -> bool:
         """True if storage alone proves that both hold the same in `box`. False proves nothing."""
         return False
 
@@ -79,7 +80,7 @@ class Tensor(ABC):
         """Every value once, in flat blocks of bounded size, in row-major order."""
         return self._read_in(row_major_boxes)
 
-    def _read_in(self, cut: Callable[[Shape, Shape | None], Iterator[Box]]) -> Iterator[Array]:
+    def _read_in(self, cut: Callable[[Shape, Shape | None], Iterator[Slices]]) -> Iterator[Array]:
         if 0 < self.size <= _TOO_SMALL_TO_CUT:
             return iter([self.read().ravel()])
         return in_parallel(lambda box: self.read(box).ravel(), cut(self.shape, self.chunks))
@@ -111,11 +112,46 @@ class ArrayTensor(Tensor):
         self._values = array
         self.shape = array.shape
 
-    def read(self, box: Box | None = None) -> Array:
+    def read(self, box: Slices | None = None) -> Array:
         values = self._values[box] if box else self._values
         return values.astype(values.dtype.newbyteorder("="), copy=False)
+
+
+def as_tensor(name: str, value: Any) -> Tensor:
+    """A field's value as a tensor. An array is copied, since its owner may change it."""
+    try:
+        return value if isinstance(value, Tensor) else ArrayTensor(np.array(value))
+    except (TypeError, ValueError) as error:
+        raise NirError(f"cannot use the field {name}", str(error), hint="an array") from None
 
 
 def filled(value: Scalar, shape: Shape, dtype: str) -> Tensor:
     """A constant tensor that takes no memory, whatever its shape."""
     return ArrayTensor(np.broadcast_to(np.array(value, dtype), shape))
+
+
+def setting_tensor(value: int | Shape, like: Tensor | None = None) -> Tensor:
+    """Whole numbers, in the integer type of the field that they replace where they fit it."""
+    values = np.array(value, np.int64)
+    if like and "int" in like.dtype and like.is_numeric:
+        narrow = values.astype(like.dtype)
+        values = narrow if (narrow == values).all() else values
+    return ArrayTensor(values)
+
+
+class WithoutLeadingOnes(Tensor):
+    """A view that reads nothing until it is asked to."""
+
+    __slots__ = ("_axes", "_stored")
+
+    def __init__(self, stored: Tensor, axes: int) -> None:
+        self._stored, self._axes = stored, axes
+        self.dtype, self.shape = stored.dtype, stored.shape[axes:]
+
+    @property
+    def chunks(self) -> Shape | None:
+        return self._stored.chunks and self._stored.chunks[self._axes :]
+
+    def read(self, box: Slices | None = None) -> Array:
+        box = box or whole(self.shape)
+        return self._stored.read((slice(0, 1),) * self._axes + box).reshape(box_shape(box))

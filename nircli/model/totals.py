@@ -4,7 +4,8 @@ from math import prod
 
 from nircli.model.graph import Graph
 from nircli.model.node import Node, is_metadata
-from nircli.model.primitives import SETTINGS, Family
+from nircli.model.primitives import Family
+from nircli.model.resolve import setting_spec
 from nircli.model.shapes import infer_shapes
 
 
@@ -13,7 +14,7 @@ def parameter_count(node: Node) -> int:
     return sum(
         tensor.size
         for name, tensor in node.fields.items()
-        if tensor.is_numeric and name not in SETTINGS and not is_metadata(name)
+        if tensor.is_numeric and not setting_spec(node, name) and not is_metadata(name)
     )
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from os import devnull
 
+from nircli.compare.by_node import Entry, changes_by_node
 from nircli.compare.options import ChangeClass
-from nircli.compare.outline import Entry, outline
 from nircli.compare.report import Report
 from nircli.errors import listing
 from nircli.model.graph import Graph
-from nircli.model.names import natural_key
+from nircli.model.names import natural_key, path_text
 from nircli.model.shapes import infer_shapes
-from nircli.render.wording import flow_text, path_text
+from nircli.render.wording import flow_text
 
 
 def verdict(report: Report) -> str:
@@ -55,6 +55,6 @@ def place_text(producers: list[str], users: list[str], quoted: Callable[[str], s
 
 def plain_renames(report: Report) -> list[str]:
     """The renames of nodes that are otherwise unchanged."""
-    found = outline(report)
+    found = changes_by_node(report)
     changed = {entry.path_a for entry in found.entries}
     return [f"{old} → {new}" for old, new in found.renamed.items() if old not in changed]

@@ -6,12 +6,13 @@ from math import log10
 from operator import eq
 from typing import Any
 
-from nircli.compare.fields import setting_value
+from nircli.compare.by_node import changes_by_node
 from nircli.compare.options import By, ChangeClass, Options
-from nircli.compare.outline import outline
-from nircli.compare.report import Change, Element, Kind, Note, Report, Statistics, Topic
+from nircli.compare.report import Caveat, CaveatKind, Change, Element, Kind, Report, Statistics
 from nircli.errors import listing
-from nircli.model.primitives import DEFAULTS, TIME_CONSTANTS
+from nircli.model.names import path_text
+from nircli.model.node import MOST_SETTING_VALUES
+from nircli.model.primitives import FieldSpec, Role
 from nircli.model.summary import constant_value, summarise
 from nircli.model.tensor import Scalar, Tensor
 from nircli.render.wording import (
@@ -19,7 +20,6 @@ from nircli.render.wording import (
     counted,
     distinct_numbers,
     number,
-    path_text,
     percent,
     scalar_text,
     shape_text,
@@ -43,7 +43,7 @@ def tally(report: Report) -> str:
         return f"{verdict}: {nodes}{renamed}"
     if report.options.verdict_only:
         return "different"
-    found = outline(report)
+    found = changes_by_node(report)
     marks = Counter(entry.mark for entry in found.entries)
     touched = {entry.path_a for entry in found.entries} | set(found.renamed)
     edges = Counter(change.kind for change in found.edges)
@@ -89,18 +89,18 @@ def _classes(classes: frozenset[ChangeClass] | set[ChangeClass]) -> str:
     return ", ".join(each.value for each in ChangeClass if each in classes)
 
 
-def note_text(note: Note) -> str:
+def note_text(note: Caveat) -> str:
     places = listing(map(path_text, note.places))
-    match note.topic:
-        case Topic.UNSTAMPED:
+    match note.kind:
+        case CaveatKind.UNSTAMPED:
             return (
-                f"in {note.file}, no id on {places}. Equal content is not identity: "
+                f"in {note.source}, no id on {places}. Equal content is not identity: "
                 "run `nir stamp` on a model before it is copied or edited, or use --by auto"
             )
-        case Topic.DROPPED_BY_FLATTEN:
-            return f"not compared, since flattening {note.file} leaves no place for it: {places}"
-        case Topic.UNUSED_IGNORE:
-            return f"--ignore-node matches nothing in either model: {places}"
+        case CaveatKind.DROPPED_BY_FLATTEN:
+            return f"not compared, since flattening {note.source} leaves no place for it: {places}"
+        case CaveatKind.UNUSED_IGNORE:
+            return f"{note.source} matches nothing in either model: {places}"
 
 
 def describe(change: Change) -> str:
@@ -135,11 +135,11 @@ def detail(change: Change) -> list[str]:
         return ["changed"]
     if (tensor := old or new) is None:
         return []
-    if change.field in DEFAULTS:
-        sides = [f"{DEFAULTS[change.field]} (absent)", tensor_text(tensor)]
+    if change.spec and change.spec.default is not None:
+        sides = [f"{change.spec.default} (absent)", tensor_text(tensor)]
         return [" → ".join(sides if old is None else reversed(sides))]
     verb = "added" if old is None else "removed"
-    if setting_value(change.field or "", tensor) is not None:
+    if change.spec and change.spec.is_setting and tensor.size <= MOST_SETTING_VALUES:
         return [f"{verb}: {_setting_text(tensor.read().tolist())}"]
     cells = [f"{verb}: {tensor_text(tensor)}"]
     return cells + [f"{tensor.dtype} {shape_text(tensor.shape)}"] * (tensor.size > 1)
@@ -200,7 +200,7 @@ def _remark(change: Change) -> list[str]:
         return []
     match change.pattern.figure:
         case ("factor", float(factor)):
-            hint = ": a change of units?" if _suggests_units(change.field, factor) else ""
+            hint = ": a change of units?" if _suggests_units(change.spec, factor) else ""
             return [f"×{distinct_numbers(factor, 1.0)[0]}{hint}"]
         case ("offset", float(offset)):
             return [f"shifted by {offset:+.4g}"]
@@ -219,8 +219,8 @@ def _remark(change: Change) -> list[str]:
     return [change.pattern.name]
 
 
-def _suggests_units(field: str | None, factor: float) -> bool:
+def _suggests_units(spec: FieldSpec | None, factor: float) -> bool:
     """A power of 1,000; for a time, also the larger powers of 10 that a time step brings."""
     if factor <= 0 or abs((power := log10(factor)) - round(power)) > 1e-6 or abs(power) < 2.5:
         return False
-    return round(power) % 3 == 0 or field in (*TIME_CONSTANTS, "delay")
+    return round(power) % 3 == 0 or bool(spec and spec.role in (Role.TIME_CONSTANT, Role.DURATION))

@@ -7,11 +7,12 @@ from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
 from nircli.compare.options import ChangeClass
 from nircli.compare.report import Report
+from nircli.model.names import path_text
 from nircli.printable import printable
 from nircli.render.captions import compared_file
 from nircli.render.changes import describe, note_text, summary
 from nircli.render.terminal.check import use_text
-from nircli.render.wording import counted, path_text
+from nircli.render.wording import counted
 from nircli.rules.result import Result
 
 

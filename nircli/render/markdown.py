@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from nircli.compare.outline import Entry, outline
+from nircli.compare.by_node import Entry, changes_by_node
 from nircli.compare.report import Change, Kind, Report
 from nircli.errors import listing
 from nircli.render.captions import (
@@ -67,7 +67,7 @@ def _section(report: Report, heading: str, room: int) -> str:
 
 
 def _table(report: Report, room: int) -> Iterator[str]:
-    found = outline(report)
+    found = changes_by_node(report)
     groups = [(is_routine(entry), list(_entry_rows(report, entry))) for entry in found.entries]
     groups += [(False, [_edge_row(edge)]) for edge in found.edges]
     rows = [(routine, f"| {' | '.join(cells)} |") for routine, group in groups for cells in group]

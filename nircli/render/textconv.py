@@ -6,13 +6,12 @@ node, so that it makes sense alone in a hunk, and under `git blame` and `git log
 
 from collections.abc import Iterator
 
-from nircli.compare.digest import tensor_digest
-from nircli.compare.fields import Content, is_default, setting_value, spatial_axes
+from nircli.compare.content import Content, setting_value
+from nircli.compare.tensors.hashing import tensor_digest
 from nircli.model.graph import Graph
-from nircli.model.names import join, natural_key
+from nircli.model.names import join, natural_key, path_text
 from nircli.printable import printable
 from nircli.render.exact_values import exact_text
-from nircli.render.wording import path_text
 
 _DIGEST_DIGITS = 12
 
@@ -28,9 +27,9 @@ def _lines(content: Content, path: str) -> Iterator[str]:
     fields = content.fields(path)
     for field in sorted(fields, key=natural_key):
         tensor = fields[field]
-        if (setting := setting_value(field, tensor, spatial_axes(node))) is not None:
+        if (setting := setting_value(node, field, tensor)) is not None:
             yield f"{name}  {field}  {list(setting)}"
-        elif not is_default(field, tensor):
+        elif not content.is_unsaid(path, field):
             digest = tensor_digest(tensor)[:_DIGEST_DIGITS]
             yield f"{name}  {field}  {exact_text(tensor)}  #{digest}"
     if isinstance(node, Graph):

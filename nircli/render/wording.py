@@ -7,7 +7,6 @@ import numpy as np
 
 from nircli.model.graph import Graph
 from nircli.model.node import Node
-from nircli.model.primitives import ShapeRule
 from nircli.model.shapes import NodeShapes
 from nircli.model.summary import constant_value, summarise
 from nircli.model.tensor import Scalar, Tensor
@@ -46,10 +45,6 @@ def shape_text(shape: Sequence[int] | None) -> str:
     return "×".join(map(str, shape)) or "scalar"
 
 
-def path_text(path: str) -> str:
-    return path or "/"
-
-
 def scalar_text(value: Scalar, most: int = _MOST_CHARACTERS) -> str:
     if not isinstance(value, str):
         return number(value)
@@ -75,8 +70,7 @@ def tensor_text(tensor: Tensor) -> str:
 
 def flow_text(node: Node, shapes: NodeShapes) -> str:
     """What goes in and what comes out; one shape for a node that cannot change it."""
-    rule = node.primitive.rule if node.primitive else None
-    if rule in (ShapeRule.PORT, ShapeRule.ELEMENTWISE):
+    if node.keeps_shape:
         return shape_text(shapes.output)
     if shapes.input is None and shapes.output is None:
         return "" if isinstance(node, Graph) else "?"

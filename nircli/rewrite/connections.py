@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from nircli.model.editable import Connection
 from nircli.model.graph import Graph
-from nircli.rewrite.edit import Connection, Paths
+from nircli.rewrite.edit import Paths
 
 
 def changed_connections(

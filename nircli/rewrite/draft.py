@@ -1,35 +1,39 @@
-"""A whole model while it is edited. Levels that the edit does not reach stay the same objects."""
+"""An edit under way: the model between ops, and what there is to say about them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 
 from nircli.model.blocks import Shape
+from nircli.model.editable import EditableGraph
 from nircli.model.graph import Graph
 from nircli.model.node import Node
+from nircli.model.ops import Op, PutNode
 from nircli.model.shapes import NodeShapes
 from nircli.rewrite.connections import changed_connections
-from nircli.rewrite.edit import Edit, Note, Paths, Refusal, Topic, follow
+from nircli.rewrite.edit import Edit, Paths, Refusal, Remark, RemarkKind, follow
 from nircli.rewrite.ids import Ids
-from nircli.rewrite.wiring import Wiring
-from nircli.rules.subject import Subject
+from nircli.rules.checked_model import CheckedModel
+
+# A rewrite of a whole model. It changes nothing where it yields no op.
+Pass = Callable[[Graph], Iterable[Op | Remark]]
 
 
 class Draft:
-    """Paths are always those of `before`."""
+    """`moved` has the new path of each node that changed its path, by the old one."""
 
     def __init__(self, before: Graph, action: str) -> None:
         self.before, self.action = before, action
         self.ids = Ids(before)
         self.moved: dict[str, str | None] = {}
-        self.notes: list[Note] = []
-        self._levels: dict[str, Wiring] = {}
+        self._notes: dict[tuple[RemarkKind, str], dict[str, None]] = {}
+        self._root = EditableGraph(before)
+        self._result: Graph | None = before
 
     @cached_property
     def shapes(self) -> Mapping[str, NodeShapes]:
-        """As `nir check` sees them, so that a new node does not inherit a batch axis."""
-        return Subject(self.before).shapes
+        """The shapes that `nir check` sees, so that a new node does not inherit a batch axis."""
+        return CheckedModel(self.before).shapes
 
     def output_of(self, path: str) -> Shape | None:
         return self.shapes[path].output if path in self.shapes else None
@@ -38,69 +42,69 @@ class Draft:
     def spells_out_resets(self) -> bool:
         return any("v_reset" in node.fields for _, node in self.before.walk())
 
-    def level(self, path: str) -> Wiring:
-        if path not in self._levels:
-            if path:
-                self.level(self.before.split(path)[0])
-            self._levels[path] = Wiring(self.before.level(path), path)
-        return self._levels[path]
+    def level(self, path: str) -> EditableGraph:
+        return self._root.at(path)
 
-    def place(self, path: str) -> tuple[Wiring, str]:
-        """The level that holds this node, and its name there."""
+    def place(self, path: str) -> tuple[EditableGraph, str]:
+        """Return the graph that holds this node, and its name there."""
         if not path:
             raise not_a_node()
         parent, name = self.before.split(path)
         return self.level(parent), name
 
-    def put(self, path: str, node: Node) -> None:
-        """Change a node and keep its edges. Edits inside a subgraph survive new fields on it."""
-        if path:
-            level, name = self.place(path)
-            level.nodes[name] = node
-        else:
-            _take_own_contents(self.level(""), node)
+    def apply(self, *changes: Op) -> None:
+        self._root.apply(*changes)
+        self._result = None
 
-    def note(self, topic: Topic, subject: str, items: Iterable[str]) -> None:
-        if listed := tuple(items):
-            self.notes.append(Note(topic, subject, listed))
+    def add(self, level: str, wanted: str, node: Node) -> str:
+        """Add a new node under `wanted` or a free name like it, and return that name."""
+        name = self.level(level).free_name(wanted)
+        self.apply(PutNode(level, name, self.ids.admit(node)))
+        return name
+
+    def run(self, rewrite: Pass) -> bool:
+        """Run a pass on the model as it now is, and return whether that changed it."""
+        graph = self.result()
+        for step in list(rewrite(graph)):
+            if isinstance(step, Remark):
+                self.note(*step)
+            else:
+                self.apply(step)
+        return self._result is not graph
+
+    def settle(self, passes: Sequence[Pass]) -> None:
+        """Run the passes, from the first again after each change, until none changes anything."""
+        while any(map(self.run, passes)):
+            pass
+
+    def note(self, kind: RemarkKind, subject: str, items: Iterable[str]) -> None:
+        for item in items:
+            self._notes.setdefault((kind, subject), {})[item] = None
 
     def result(self) -> Graph:
-        """The new model, each changed level put back into the one around it."""
-        root = self.level("")
-        for path in sorted(filter(None, self._levels), key=len, reverse=True):
-            (outer, name), inner = self.place(path), self._levels[path]
-            _take_own_contents(inner, outer.nodes[name])
-            outer.nodes[name] = inner.finished()
-        return root.finished()
+        self._result = self._result or self._root.finished()
+        return self._result
 
-    def edit(self) -> Edit:
-        log = tuple(entry for level in self._levels.values() for entry in level.log)
-        return Edit(self.action, self.before, self.result(), self.moved, log, tuple(self.notes))
-
-    def reshaped_to(self, after: Graph, others: Sequence[tuple[Graph, Paths]] = ()) -> Edit:
-        """For an edit that takes nodes from one graph to another, which no one level can log."""
-        paths = follow(self.before, after, self.moved)
-        log = tuple(changed_connections([(self.before, paths), *others], after))
-        return Edit(self.action, self.before, after, paths, log, tuple(self.notes), tuple(others))
+    def edit(self, others: Sequence[tuple[Graph, Paths]] | None = None) -> Edit:
+        """Finish. An edit that takes nodes from one graph to another gives `others`, even if it
+        brings in no other model: its log is then read off the edges before and after."""
+        after, log = self.result(), self._root.log
+        if others is not None:
+            paths = follow(self.before, after, self.moved)
+            log = list(changed_connections([(self.before, paths), *others], after))
+        notes = tuple(Remark(*key, tuple(items)) for key, items in self._notes.items())
+        return Edit(
+            self.action, self.before, after, self.moved, tuple(log), notes, (*(others or ()),)
+        )
 
 
 def not_a_node() -> Refusal:
     return Refusal("/ is the whole model", hint="a node inside it; `nir show` lists them")
 
 
-def _take_own_contents(level: Wiring, node: Node) -> None:
-    level.graph = replace(
-        level.graph,
-        type=node.type,
-        fields=node.fields,
-        attributes=node.attributes,
-        empty_groups=node.empty_groups,
-    )
-
-
 @contextmanager
 def drafting(root: Graph, action: str) -> Iterator[Draft]:
-    """A `Refusal` inside becomes an error that names the edit and the file."""
+    """Start an edit. A `Refusal` inside becomes an error that names the edit and the file."""
     try:
         yield Draft(root, action)
     except Refusal as refusal:

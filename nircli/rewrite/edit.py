@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nircli.compare.diff import diff_paired
 from nircli.compare.report import Report
 from nircli.errors import NirError
+from nircli.model.editable import Connection
 from nircli.model.graph import Graph
 from nircli.model.names import join
 
@@ -27,15 +28,7 @@ class Refusal(Exception):
         return NirError(f"cannot {action} in {root.label}", *self.args, hint=self.hint)
 
 
-class Connection(NamedTuple):
-    """`user` read `before`, and now reads `after`. Each is a path; None is no connection."""
-
-    user: str
-    before: str | None
-    after: str | None
-
-
-class Topic(Enum):
+class RemarkKind(Enum):
     CARRIED = auto()
     DEFAULTED = auto()
     DROPPED = auto()
@@ -49,12 +42,14 @@ class Topic(Enum):
     ORIGIN = auto()
     OFF_PATH = auto()
     STAMPED = auto()
+    FIXED = auto()
+    TOO_NEW = auto()
 
 
-class Note(NamedTuple):
+class Remark(NamedTuple):
     """Something that the diff does not show. `subject` is a node's path or a file's name."""
 
-    topic: Topic
+    kind: RemarkKind
     subject: str
     items: tuple[str, ...]
 
@@ -71,7 +66,7 @@ class Edit:
     after: Graph
     moved: Paths = field(default_factory=dict)
     connections: tuple[Connection, ...] = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Remark, ...] = ()
     others: tuple[tuple[Graph, Paths], ...] = ()
 
     @cached_property
@@ -94,7 +89,7 @@ class Edit:
 
 
 def follow(before: Graph, after: Graph, moved: Paths) -> dict[str, str | None]:
-    """`moved`, completed for every node: the others keep their name, in their graph's new place."""
+    """Return every node's new path. Those not in `moved` keep their name within their graph."""
     paths: dict[str, str | None] = {"": ""}
     for path, level in before.levels():
         home = paths[path]
@@ -104,7 +99,7 @@ def follow(before: Graph, after: Graph, moved: Paths) -> dict[str, str | None]:
     return paths
 
 
-def stored_layout(root: Graph) -> set[tuple[object, ...]]:
+def storage_details(root: Graph) -> set[tuple[object, ...]]:
     """What an edit can change without a diff seeing it: ids, empty groups, and how a default is
     spelled."""
     layout: set[tuple[object, ...]] = set()

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from nircli.errors import NirError, cut_short
 from nircli.model.graph import Edge, Graph
+from nircli.model.names import path_text
+from nircli.model.primitives import FIELDS
 from nircli.model.tensor import Tensor
-from nircli.rewrite.edit import Edit, Paths, Refusal, Topic
+from nircli.rewrite.edit import Edit, Paths, Refusal, RemarkKind
+from nircli.rules.checked_model import CheckedModel
 from nircli.rules.engine import errors
 from nircli.rules.finding import Finding
-from nircli.rules.subject import Subject
-from nircli.rules.upstream import refusals
-from nircli.rules.upstream_nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
+from nircli.rules.upstream.nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
+from nircli.rules.upstream.refusals import refusals
 
 _MOST_LISTED = 6
 _REMEDIES = {
@@ -41,7 +43,7 @@ def guard(edit: Edit) -> None:
     refused = refusals(edit.after)
     if refused and not any(refusals(graph) for graph, _ in before):
         causes = (f"afterwards, {finding.message}" for finding in refused)
-        is_cut_off = any(note.topic is Topic.CUT_OFF for note in edit.notes)
+        is_cut_off = any(note.kind is RemarkKind.CUT_OFF for note in edit.notes)
         raise _refusal(edit, causes, "--prune" if is_cut_off else "an edit that the library reads")
 
 
@@ -59,7 +61,7 @@ def newly_unknown_to_1_0_4(edit: Edit) -> list[str]:
         for path, node in root.walk():
             if node.type in TYPES_UNKNOWN_TO_1_0_4:
                 yield f"the type {node.type}"
-            yield from (f"{name} of {path or '/'}" for name in fields_unknown_to_1_0_4(node))
+            yield from (f"{name} of {path_text(path)}" for name in fields_unknown_to_1_0_4(node))
 
     return [] if any(unknown(edit.before)) else list(dict.fromkeys(unknown(edit.after)))
 
@@ -88,7 +90,7 @@ def _not_among(
     known: Counter[Hashable] = Counter()
     moved: set[Hashable] = set()
     for graph, paths in before:
-        old, subject = errors(graph, scan=scanned.__contains__), Subject(graph)
+        old, subject = errors(graph, scan=scanned.__contains__), CheckedModel(graph)
         known |= Counter(_place(graph, finding, paths) for finding in old)
         moved |= {
             _likeness(subject, finding.rule, finding.edge)
@@ -96,7 +98,7 @@ def _not_among(
             if finding.edge and _followed(finding.edge, paths) not in edges
         }
     old_edges = {_followed(edge, paths) for graph, paths in before for edge in graph.all_edges()}
-    added, result = [], Subject(after)
+    added, result = [], CheckedModel(after)
     for finding in found:
         place, edge = _place(after, finding, {}), finding.edge
         if known[place]:
@@ -122,8 +124,9 @@ def _holdings(root: Graph, paths: Paths) -> Iterator[_Holding]:
 
 
 def _lasting_name(field: str | None) -> str | None:
-    """A change of type may rename the membrane's time constant."""
-    return "tau" if field == "tau_mem" else field
+    """Return one name for a field that a change of type may rename."""
+    spec = FIELDS.get(field or "")
+    return min(spec.name, spec.alias) if spec and spec.alias else field
 
 
 def _followed(edge: Edge, paths: Paths) -> tuple[str | None, str | None]:
@@ -139,8 +142,8 @@ def _place(root: Graph, finding: Finding, paths: Paths) -> Hashable:
     return finding.rule, paths.get(finding.node, finding.node), _lasting_name(finding.field)
 
 
-def _likeness(subject: Subject, rule: str, edge: Edge) -> Hashable:
-    """A fault moves with a faulty edge that an edit redirects, and is still the old fault."""
+def _likeness(subject: CheckedModel, rule: str, edge: Edge) -> Hashable:
+    """Return a key by which a faulty edge is recognised after an edit has redirected it."""
     source, target = (subject.shapes.get(end) for end in edge)
     if source is None or target is None:
         return rule, source is None, target is None

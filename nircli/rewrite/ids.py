@@ -8,7 +8,7 @@ from typing import TypeVar
 from nircli.model.graph import Graph
 from nircli.model.node import ID_FIELD, Node
 from nircli.model.tensor import ArrayTensor
-from nircli.rewrite.fields import check_room
+from nircli.rewrite.assigning.fields import check_room
 
 # 128 random bits: among a billion ids, the odds of two being equal are under 1 in 10**20.
 _ID_BYTES = 16

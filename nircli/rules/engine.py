@@ -8,12 +8,13 @@ from nircli.errors import NirError, suggest
 from nircli.model.graph import Graph
 from nircli.model.selectors import matching
 from nircli.model.tensor import Tensor
-from nircli.rules import fields, mismatches, policy, structure, upstream_rule, values
-from nircli.rules.finding import Finding, Level, Rule
+from nircli.rules.checked_model import CheckedModel
+from nircli.rules.checks import fields, mismatches, policy, structure, upstream, values
+from nircli.rules.finding import Finding, Level
 from nircli.rules.result import Result
+from nircli.rules.rule import Rule
 from nircli.rules.settings import Exemption, Settings
-from nircli.rules.subject import Subject
-from nircli.rules.upstream import VALID, refusals
+from nircli.rules.upstream.refusals import with_refusal_noted
 
 RULES = (
     structure.dangling_edge,
@@ -33,7 +34,7 @@ RULES = (
     structure.dead_end,
     structure.unknown_type,
     fields.unknown_field,
-    upstream_rule.upstream_rejects,
+    upstream.upstream_rejects,
 )
 _DEFAULTS = Settings()
 
@@ -56,43 +57,34 @@ def errors(root: Graph, scan: Callable[[Tensor], bool] | None = None) -> list[Fi
 
     The values of a tensor that `scan` rejects are not read.
     """
-    subject = Subject(root, scan=scan)
+    model = CheckedModel(root, scan=scan)
     chosen = (each for each in RULES if each.level is Level.ERROR)
-    return [finding for each in chosen for finding in _run(each, subject)]
+    return [finding for each in chosen for finding in _run(each, model)]
 
 
 def check_graph(
-    root: Graph, settings: Settings = _DEFAULTS, scan: Callable[[Tensor], bool] | None = None
+    root: Graph,
+    settings: Settings = _DEFAULTS,
+    scan: Callable[[Tensor], bool] | None = None,
+    rules: Iterable[Rule] = RULES,
 ) -> Result:
     """One finding for each cause, errors first."""
-    subject = Subject(root, settings, scan)
-    found = [finding for each in RULES for finding in _one_for_each_cause(_run(each, subject))]
+    model = CheckedModel(root, settings, scan)
+    found = [finding for each in rules for finding in _one_for_each_cause(_run(each, model))]
     found.sort(key=lambda finding: finding.level is not Level.ERROR)
-    kept = found = _with_upstream_refusal(found, root)
+    kept = found = with_refusal_noted(found, root)
     for exemption in settings.exemptions:
         kept = _without(kept, exemption, root)
-    usage = tuple(subject.fit.usage()) if subject.fit else ()
+    usage = tuple(model.fit.usage()) if model.fit else ()
     excepted = len(found) - len(kept)
     return Result(root.label, tuple(kept), excepted, settings.strict, settings.target, usage)
 
 
-def _with_upstream_refusal(found: list[Finding], root: Graph) -> list[Finding]:
-    """A file that passes with warnings may still not load upstream, and its owner should know."""
-    if not found or found[0].level is Level.ERROR or any(f.rule == VALID for f in found):
-        return found
-    blamed = {each.rule for each in refusals(root)}
-    if "shape-mismatch" in blamed:  # to upstream; with no error here, it is one of these
-        blamed |= {"batch-axis", "scalar-field"}
-    cause = next((each for each in found if each.rule in blamed), None)
-    remark = "; nir.read 1.0.8 refuses the file as it is"
-    return [replace(f, message=f.message + remark) if f is cause else f for f in found]
-
-
-def _run(chosen: Rule, subject: Subject) -> Iterator[Finding]:
-    level = subject.settings.levels.get(chosen.name, chosen.level)
+def _run(chosen: Rule, model: CheckedModel) -> Iterator[Finding]:
+    level = model.settings.levels.get(chosen.name, chosen.level)
     if level is Level.OFF:
         return
-    for found in chosen.search(subject):
+    for found in chosen.search(model):
         # A target's own warnings stay warnings while the rule is at its default level.
         is_mild = level is chosen.level and found.level is Level.WARNING
         yield replace(found, rule=chosen.name, level=Level.WARNING if is_mild else level)

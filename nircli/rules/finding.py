@@ -1,14 +1,11 @@
-"""What a check found, and the rule that found it."""
+"""What a check found."""
 
-import inspect
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from nircli.rules.repairs import Repair
-    from nircli.rules.subject import Subject
+from nircli.model.ops import Op
 
 
 class Level(StrEnum):
@@ -30,7 +27,7 @@ class Finding:
     field: str | None = None
     edge: tuple[str, str] | None = None
     walk: tuple[str, ...] = ()
-    repair: "Repair | None" = None
+    repair: Op | None = None
     cause: Hashable | None = None
     rule: str = ""
     level: Level = Level.ERROR
@@ -52,35 +49,3 @@ class Finding:
 
     def __repr__(self) -> str:
         return f"<Finding {self.rule}: {self.message}>"
-
-
-Search = Callable[["Subject"], Iterator[Finding]]
-
-
-@dataclass(frozen=True)
-class Rule:
-    """The docstring of `search` is the rule's entry in `--list-rules` and in the reference."""
-
-    name: str
-    level: Level
-    search: Search
-
-    @property
-    def description(self) -> str:
-        return inspect.cleandoc(self.search.__doc__ or "")
-
-    @property
-    def summary(self) -> str:
-        return self.description.partition("\n")[0]
-
-
-def rule(name: str, level: Level) -> Callable[[Search], Rule]:
-    return lambda search: Rule(name, level, search)
-
-
-def bracketed(shape: Sequence[int | None]) -> str:
-    return f"[{', '.join('?' if length is None else str(length) for length in shape)}]"
-
-
-def named(path: str) -> str:
-    return path or "the root"

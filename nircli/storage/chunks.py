@@ -16,7 +16,7 @@ import deflate
 import h5py
 import numpy as np
 
-from nircli.model.blocks import Box, Shape
+from nircli.model.blocks import Shape, Slices
 from nircli.model.tensor import Array
 
 _LARGEST_CHUNK_BYTES = 64 << 20
@@ -40,14 +40,14 @@ class GzipLayout:
     def chunk_bytes(self) -> int:
         return prod(self.chunks) * self.dtype.itemsize
 
-    def _starts(self, box: Box) -> list[range]:
+    def _starts(self, box: Slices) -> list[range]:
         sides = zip(box, self.chunks, strict=True)
         return [range(side.start - side.start % step, side.stop, step) for side, step in sides]
 
-    def corners(self, box: Box) -> Iterator[Corner]:
+    def corners(self, box: Slices) -> Iterator[Corner]:
         return product(*self._starts(box))
 
-    def inflate(self, box: Box, stored: list[bytes]) -> Array:
+    def inflate(self, box: Slices, stored: list[bytes]) -> Array:
         """The values in `box`, from its chunks in the order of `corners`."""
         nbytes = self.chunk_bytes
         try:

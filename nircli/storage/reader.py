@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nircli.errors import NirError
 from nircli.model.graph import Edge, Envelope, Graph
-from nircli.model.names import join
+from nircli.model.names import join, prefixes
 from nircli.model.node import NO_ATTRIBUTES, Node
 from nircli.model.primitives import GRAPH
 from nircli.model.tensor import TEXT, Tensor
@@ -64,13 +64,9 @@ def _node(source: Source, group: Group) -> Node:
         raise _incomplete(source, f"the graph at {decode(group.place)} has no {lacking}")
     nodes = dict(_take_nodes(source, members, ""))
     rest = _plain_node(source, kind, group)
-    holders = {"nodes", *(f"nodes/{part}" for name in nodes for part in _prefixes(name))}
+    holders = {"nodes", *(f"nodes/{part}" for name in nodes for part in prefixes(name)[:-1])}
     rest = replace(rest, empty_groups=tuple(g for g in rest.empty_groups if g not in holders))
     return Graph(**vars(rest), nodes=nodes, edges=_edges(source, group, edges))
-
-
-def _prefixes(name: str) -> list[str]:
-    return [name[:cut] for cut, character in enumerate(name) if character == "/"]
 
 
 def _type_of(group: Group) -> str | None:

@@ -12,6 +12,7 @@ import h5py
 
 from nircli import watchdog
 from nircli.errors import NirError, near_names
+from nircli.model.names import path_text
 
 _Kept = TypeVar("_Kept")
 _MOST_RECENT = 4
@@ -65,7 +66,7 @@ class Source:
         return self.refusal(cause, hint="store the data in the file itself")
 
     def damage(self, place: bytes, error: BaseException) -> NirError:
-        return self.refusal(f"it is damaged at {decode(place) or '/'}", f"HDF5 says: {error}")
+        return self.refusal(f"it is damaged at {path_text(decode(place))}", f"HDF5 says: {error}")
 
     @contextmanager
     def reading(self, place: bytes, nbytes: int = 0) -> Iterator[None]:

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from nircli import progress
-from nircli.model.blocks import Box, Shape, box_shape, whole
+from nircli.model.blocks import Shape, Slices, box_shape, whole
 from nircli.model.tensor import NUMERIC_DTYPES, TEXT, Array, Tensor
 from nircli.storage.chunks import GzipLayout, chunk_index, gzip_layout, read_chunks
 from nircli.storage.source import Source, decode
@@ -90,7 +90,7 @@ class SmallTensor(StoredTensor):
     def content_key(self) -> object:
         return self.dtype, self.shape, self._content
 
-    def read(self, box: Box | None = None) -> Array:
+    def read(self, box: Slices | None = None) -> Array:
         if isinstance(self._content, bytes):
             values: Array = np.ndarray(self.shape, self.dtype, self._content)
         else:
@@ -99,7 +99,7 @@ class SmallTensor(StoredTensor):
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Chunking:
     chunks: Shape | None
     gzip: GzipLayout | None
 
@@ -109,7 +109,7 @@ class LargeTensor(StoredTensor):
 
     def __init__(self, source: Source, place: bytes, shape: Shape, dtype: str) -> None:
         super().__init__(source, place, shape, dtype)
-        self._known_layout: _Layout | None = None
+        self._known_layout: _Chunking | None = None
 
     @property
     def chunks(self) -> Shape | None:
@@ -119,7 +119,7 @@ class LargeTensor(StoredTensor):
     def content_key(self) -> object:
         return self.source.identity, self.place
 
-    def read(self, box: Box | None = None) -> Array:
+    def read(self, box: Slices | None = None) -> Array:
         box = box or whole(self.shape)
         shape, layout = box_shape(box), self._layout()
         nbytes = self.nbytes // self.size * prod(shape)
@@ -135,7 +135,7 @@ class LargeTensor(StoredTensor):
             values = h5py.Dataset(self._dataset(), readonly=True)[box]
             return plain_values(values, shape, self.dtype, self.source.file)
 
-    def stored_alike(self, other: Tensor, box: Box) -> bool:
+    def stored_alike(self, other: Tensor, box: Slices) -> bool:
         layout = self._layout().gzip
         if not isinstance(other, LargeTensor) or layout is None or layout != other._layout().gzip:
             return False
@@ -147,21 +147,21 @@ class LargeTensor(StoredTensor):
         progress.advance(2 * layout.dtype.itemsize * prod(box_shape(box)))
         return True
 
-    def _stored_chunks(self, layout: GzipLayout, box: Box) -> list[bytes] | None:
+    def _stored_chunks(self, layout: GzipLayout, box: Slices) -> list[bytes] | None:
         with self.source.reading(self.place, layout.dtype.itemsize * prod(box_shape(box))):
             index = self.source.recent(
                 ("index", self.place), lambda: chunk_index(self._dataset(), layout)
             )
             return read_chunks(self.source.descriptor, index, layout.corners(box))
 
-    def _layout(self) -> _Layout:
+    def _layout(self) -> _Chunking:
         if self._known_layout is None:
             with self.source.reading(self.place):
                 dataset = self._dataset()
                 chunks = h5py.Dataset(dataset, readonly=True).chunks
                 if chunks and len(chunks) != self.ndim:
                     raise ValueError("its chunks and its shape disagree")
-                self._known_layout = _Layout(chunks, gzip_layout(dataset, self.source.file))
+                self._known_layout = _Chunking(chunks, gzip_layout(dataset, self.source.file))
         return self._known_layout
 
     def _dataset(self) -> h5py.h5d.DatasetID:
@@ -184,5 +184,5 @@ class AttributeTensor(Tensor):
             self.shape = owner.attrs.get_id(name).shape
         self._values = plain_values(self.stored, self.shape, self.dtype, owner.file)
 
-    def read(self, box: Box | None = None) -> Array:
+    def read(self, box: Slices | None = None) -> Array:
         return self._values[box] if box else self._values

@@ -47,7 +47,7 @@ if __name__ == "__main__":
     # As the installed command does.
     gc.set_threshold(200_000, 50, 100)
     shapes = models()
-    print("| Pattern |", " | ".join(shapes), "|")
+    print("| WalkPattern |", " | ".join(shapes), "|")
     for pattern in PATTERNS:
         times = (median(seconds(model, pattern) for _ in range(3)) for model in shapes.values())
         print(f"| `{pattern}` |", " | ".join(f"{each:.2f}" for each in times), "|", flush=True)

@@ -7,8 +7,8 @@ import pytest
 
 from nircli import diff
 from nircli.compare.diff import diff_graphs
-from nircli.compare.matching import ambiguous
 from nircli.compare.options import Options
+from nircli.compare.pairing.auto import ambiguous
 from tests.support import graphs
 from tests.support.graphs import cost_of_pairs, cost_of_report, planted_cost, shuffled, small_graph
 from tests.support.memory import build

@@ -17,6 +17,7 @@ from tests.support.models import chain, fixture, graph, lif, port, scale, write
 
 INF, NAN = float("inf"), float("nan")
 CONV = {"type": "Conv2d", "weight": np.ones((1, 1, 3, 3)), "stride": 2, "padding": 0, "dilation": 1}
+ODD = {"type": "Custom"}
 
 
 def listed(report, *keys):
@@ -30,8 +31,17 @@ def image(node):
 @pytest.mark.parametrize(
     ("old", "new", "changes"),
     [
-        (lif(2), lif(2, v_reset=np.zeros((7,), "i1")), []),
-        (lif(2, w_in=1), lif(2), []),
+        (lif(2), lif(2, v_reset=np.zeros(2, "i1")), []),
+        (lif(2), lif(2, v_reset=np.zeros(())), []),
+        (lif(2), lif(2, v_reset=np.zeros(7)), [("field_added", "structure")]),
+        (lif(2), lif(2, v_reset=np.ones(7)), [("field_added", "structure")]),
+        (lif(), lif(v_reset=np.zeros((1, 9, 9))), []),
+        (lif(), lif(v_reset=np.zeros(7)), [("field_added", "structure")]),
+        (lif(2, w_in=1), lif(2), [("field_removed", "structure")]),
+        ({"type": "Flatten"}, {"type": "Flatten", "start_dim": 1, "end_dim": -1}, []),
+        ({"type": "Flatten"}, {"type": "Flatten", "start_dim": 0}, [("field_added", "structure")]),
+        (lif(2) | ODD, lif(2, v_reset=0) | ODD, [("field_added", "structure")]),
+        (ODD | {"stride": [2, 2]}, ODD | {"stride": [2, 2, 2]}, [("values_changed", "structure")]),
         (lif(2), lif(2, v_reset=0.5), [("field_added", "values")]),
         (lif(2, v_reset=0), lif(2, v_reset=0.5), [("values_changed", "values")]),
         (CONV, CONV | {"stride": np.array([2, 2], "i2")}, []),
@@ -193,8 +203,11 @@ def test_an_ignored_subgraph_stays_ignored_when_flattened():
 
 def test_ignores_that_match_nothing_are_noted():
     a, b = (build(chain(1, x=scale(v))) for v in (1, 2))
-    (note,) = diff(a, b, ignore_nodes=["y", "input"], ignore_fields=["scael", "shape"]).notes
-    assert note.places == ("y", "scael")
+    notes = diff(a, b, ignore_nodes=["y", "input"], ignore_fields=["scael", "shape"]).notes
+    assert [note[1:] for note in notes] == [
+        (("y",), "--ignore-node"),
+        (("scael",), "--ignore-field"),
+    ]
 
 
 def test_a_field_that_leaves_its_default_with_a_new_dtype():
@@ -255,3 +268,21 @@ def test_the_digest_follows_the_recipe_in_the_docs():
     edges = [["input", "s"], ["s", "output"]]
     expected = digest({"type": "NIRGraph", "fields": {}, "nodes": nodes, "edges": edges})
     assert model_digest(build(chain(2, s=scale(-0.0, 1.5)))) == expected
+
+
+@pytest.mark.parametrize("by", ["auto", "name", "structure"])
+@pytest.mark.parametrize(
+    ("new", "is_same"),
+    [
+        (scale(3, 4), True),
+        (scale(1, 2, 3), False),
+        (scale(1, 2, dtype="f8"), False),
+        ({"type": "Scale"}, False),
+    ],
+)
+def test_ignoring_values_keeps_shapes_dtypes_and_presence(by, new, is_same):
+    assert diff(image(scale(1, 2)), image(new), by=by, ignore_values="sc*").same == is_same
+
+
+def test_ignoring_every_value_keeps_the_shape_of_a_port():
+    assert not diff(build(chain(2)), build(chain(3)), ignore_values="*").same

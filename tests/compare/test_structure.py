@@ -4,9 +4,9 @@ import networkx as nx
 import pytest
 
 from nircli import NirError, diff
-from nircli.compare import structure
 from nircli.compare.diff import diff_graphs
 from nircli.compare.options import By, Options
+from nircli.compare.pairing import structure
 from tests.support.graphs import renamed, shuffled, small_graph
 from tests.support.memory import build
 from tests.support.models import chain, graph, scale

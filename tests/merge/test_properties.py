@@ -5,8 +5,8 @@ from collections import Counter
 
 from nircli.compare.diff import diff_paired
 from nircli.compare.digest import model_digest
-from nircli.merge.sides import OURS, THEIRS
 from nircli.merge.three_way import merge_graphs, merge_reports
+from nircli.merge.versions import OURS, THEIRS
 from nircli.render.terminal.merge import merge_lines
 from tests.support.history import (
     applied,

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nircli
-from nircli.rewrite.assignments import parse_assignments
+from nircli.rewrite.assigning.assignments import parse_assignments
 from tests.support.command import run
 from tests.support.edits import field, random_model
 from tests.support.memory import build

@@ -6,8 +6,8 @@ import nircli
 from nircli.model.graph import Graph
 from nircli.model.node import Node
 from nircli.model.tensor import Tensor
+from nircli.rewrite.edits.replacing import Replacement, replace_nodes
 from nircli.rewrite.guard import added_errors
-from nircli.rewrite.replacing import Replacement, replace_nodes
 from tests.support.memory import build
 from tests.support.models import FIXTURES, affine, chain, fixture, graph, lif, scale
 

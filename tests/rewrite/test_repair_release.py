@@ -10,7 +10,7 @@ import pytest
 
 from nircli import NirError, fix, load, save, stamp
 from nircli.model.primitives import PRIMITIVES
-from nircli.rules.upstream_nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
+from nircli.rules.upstream.nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from tests.support.checking import conv, flat, pool
 from tests.support.command import run
 from tests.support.memory import build

@@ -8,8 +8,8 @@ import pytest
 
 from nircli import NirError, check
 from nircli.cli.commands.check import command
+from nircli.rules.chips.chip_model import Layer
 from nircli.rules.chips.cores import unplaced
-from nircli.rules.chips.layout import Layer
 from nircli.rules.chips.target import built_in_targets, load_target
 from tests.support.checking import conv, dense, flat, found, line_of, pool, spiking
 from tests.support.memory import build

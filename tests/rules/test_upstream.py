@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nircli import NirError, check, load
-from nircli.rules.upstream import refusals
+from nircli.rules.upstream.refusals import refusals
 from tests.support.checking import (
     conv,
     damaged,

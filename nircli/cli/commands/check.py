@@ -63,7 +63,7 @@ def command(
     the rest are checked. A folder stands for every *.nir in it.
     """
     from nircli.cli.support.check_config import check_config
-    from nircli.rules.policy import patterns, type_names
+    from nircli.rules.checks.policy import patterns, type_names
     from nircli.rules.settings import Settings
 
     files = tuple(with_folders_listed(files))

@@ -27,7 +27,7 @@ def command(file: str, second: str, connect: tuple[str, ...], destination: Desti
     Without --connect, a lone Output joins a lone Input, and several are matched by name. The diff
     is against A, and --in-place replaces A.
     """
-    from nircli.rewrite.composing import compose
+    from nircli.rewrite.edits.composing import compose
     from nircli.storage.reader import read_graph
 
     joints = [_joint(text) for text in connect]

@@ -68,6 +68,12 @@ class _Tolerance(click.types.FloatParamType):
 @click.option("--ignore-node", multiple=True, metavar="SELECTOR", help="Leave these nodes out.")
 @click.option("--ignore-field", multiple=True, metavar="GLOB", help="Leave these fields out.")
 @click.option(
+    "--ignore-values",
+    multiple=True,
+    metavar="GLOB",
+    help="Leave these fields' values out, but not their shape or dtype.",
+)
+@click.option(
     "--fail-on",
     type=_Classes(),
     multiple=True,
@@ -107,6 +113,7 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
         flags["ignore_field"],
         flags["fail_on"] or None,
         flags["flatten"],
+        flags["ignore_values"],
     )
     if flags["close"] and was_typed("rtol"):
         raise click.UsageError("--close sets the relative tolerance itself: leave out --rtol")

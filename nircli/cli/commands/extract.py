@@ -25,7 +25,7 @@ def command(file: str, nodes: tuple[str, ...], destination: Destination) -> int:
 
     The nodes are of one graph. Where an edge is cut, they get an Input or an Output.
     """
-    from nircli.rewrite.extracting import extract
+    from nircli.rewrite.edits.extracting import extract
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

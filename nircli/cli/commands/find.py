@@ -10,7 +10,7 @@ from nircli.cli.support.pictures import DRAWN, drawn_model
 from nircli.errors import NirError
 
 if TYPE_CHECKING:
-    from nircli.analysis.patterns import Pattern
+    from nircli.analysis.patterns import WalkPattern
     from nircli.model.graph import Graph
 
 _PAGE = 20
@@ -74,7 +74,7 @@ def command(
 
 def _answer(
     root: "Graph",
-    pattern: "Pattern",
+    pattern: "WalkPattern",
     limit: int | None,
     share: bool,
     output_format: str,

@@ -29,8 +29,8 @@ def command(file: str, for_nir: str | None, destination: Destination) -> int:
     would be a guess is listed and left.
     """
     from nircli.cli.support.check_config import check_config
-    from nircli.render.terminal.check import fix_lines
-    from nircli.rewrite.repair import fix_graph
+    from nircli.render.terminal.check import left_lines
+    from nircli.rewrite.passes.fix import fix_graph
     from nircli.rules.engine import check_graph
     from nircli.rules.settings import Settings
     from nircli.storage.reader import read_graph
@@ -38,5 +38,5 @@ def command(file: str, for_nir: str | None, destination: Destination) -> int:
     settings = check_config(active_config()).applied(Settings(), file)
     with read_graph(file) as graph:
         fixed = fix_graph(graph, settings, for_nir)
-        left = check_graph(fixed.edit.after, settings)
-        return carry_out(fixed.edit, destination, list(fix_lines(fixed, left, output.width())))
+        left = check_graph(fixed.after, settings)
+        return carry_out(fixed, destination, list(left_lines(left, output.width())))

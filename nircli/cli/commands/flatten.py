@@ -15,7 +15,7 @@ _EXAMPLES = """
 @edit_options
 def command(file: str, destination: Destination) -> int:
     """Inline every subgraph, naming its nodes outer.inner."""
-    from nircli.rewrite.nesting import flatten
+    from nircli.rewrite.edits.nesting import flatten
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

@@ -26,7 +26,7 @@ def command(file: str, after: str, name: str, destination: Destination, **wanted
 
     The new node takes its shape from its place, so a number is enough for each field.
     """
-    from nircli.rewrite.replacing import insert_node
+    from nircli.rewrite.edits.replacing import insert_node
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root, replacement(**wanted) as new:

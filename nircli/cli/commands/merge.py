@@ -33,13 +33,13 @@ def command(base: str, ours: str, theirs: str, out: str, prefer: str | None) -> 
     """
     from nircli.cli.support.merging import merging
     from nircli.git.revisions import open_model
-    from nircli.merge.sides import Side, Versions
+    from nircli.merge.versions import PerVersion, Version
     from nircli.render.terminal.merge import advice_lines, merge_lines
     from nircli.storage.writer import write_graph
 
     output.refuse_stream(out)
-    files = Versions(base, ours, theirs)
-    preferred = Side(prefer) if prefer else None
+    files = PerVersion(base, ours, theirs)
+    preferred = Version(prefer) if prefer else None
     with merging(base, lambda side: open_model(files[side]), preferred) as merge:
         lines = merge_lines(merge, out, output.width())
         if merge.graph is not None:

@@ -26,7 +26,7 @@ def command(file: str, nodes: tuple[str, ...], name: str, destination: Destinati
 
     Names lose the prefix "NAME.", so this undoes `nir flatten`.
     """
-    from nircli.rewrite.nesting import nest
+    from nircli.rewrite.edits.nesting import nest
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

@@ -24,7 +24,7 @@ _EXAMPLES = """
 @edit_options
 def command(file: str, node: str, every: bool, destination: Destination) -> int:
     """Remove a node, and join its producers to its users."""
-    from nircli.rewrite.rewiring import remove
+    from nircli.rewrite.edits.rewiring import remove
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

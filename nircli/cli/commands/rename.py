@@ -18,7 +18,7 @@ _EXAMPLES = """
 @edit_options
 def command(file: str, node: str, to: str, destination: Destination) -> int:
     """Rename a node, in every edge too."""
-    from nircli.rewrite.rewiring import rename
+    from nircli.rewrite.edits.rewiring import rename
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

@@ -35,7 +35,7 @@ def command(file: str, node: str, every: bool, destination: Destination, **wante
     A number fills the field, in its shape and dtype. With --type, the fields that both types have
     carry over.
     """
-    from nircli.rewrite.replacing import replace_nodes
+    from nircli.rewrite.edits.replacing import replace_nodes
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root, replacement(**wanted) as new:

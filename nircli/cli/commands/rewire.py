@@ -43,7 +43,7 @@ def command(
 
     Both are in one graph, and give the same shape. If NEW reads OLD, it goes on doing so.
     """
-    from nircli.rewrite.rewiring import rewire
+    from nircli.rewrite.edits.rewiring import rewire
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

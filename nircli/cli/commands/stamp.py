@@ -20,7 +20,7 @@ def command(file: str, destination: Destination) -> int:
     Ids are random, are stored at metadata/nir_id, and serve `nir diff --by identity`. A node that
     has one keeps it. The `nir` library's release 1.0.4 cannot read a stamped file.
     """
-    from nircli.rewrite.stamping import stamp
+    from nircli.rewrite.edits.stamping import stamp
     from nircli.storage.reader import read_graph
 
     with read_graph(file) as root:

@@ -87,14 +87,14 @@ def carry_out(edit: "Edit", destination: Destination, more: "Iterable[Line]" = (
     from nircli.render.terminal.diff import diff_lines
     from nircli.render.terminal.edit import note_lines
     from nircli.render.terminal.lines import QUIET, line
-    from nircli.rewrite.edit import Topic, stored_layout
+    from nircli.rewrite.edit import RemarkKind, storage_details
     from nircli.rewrite.guard import guard, newly_unknown_to_1_0_4
     from nircli.storage.writer import write_graph
 
     if not destination.force:
         guard(edit)
     report, width, path = edit.report(), output.width(), destination.path
-    unchanged = report.same and stored_layout(edit.before) == stored_layout(edit.after)
+    unchanged = report.same and storage_details(edit.before) == storage_details(edit.after)
     diff = [] if report.same else diff_lines(report, width, header=False)
     if path is None:
         outcome = "nothing to change" if unchanged else "dry run: nothing was written"
@@ -107,7 +107,7 @@ def carry_out(edit: "Edit", destination: Destination, more: "Iterable[Line]" = (
         _write_log(edit, destination.log, outcome)
     output.emit([*diff, *note_lines(edit.notes, width), *more, line((outcome, QUIET))])
     sys.stdout.flush()  # so that a warning follows the diff where both go to one pipe
-    if any(note.topic is Topic.STAMPED for note in edit.notes):
+    if any(note.kind is RemarkKind.STAMPED for note in edit.notes):
         output.warn("nir 1.0.4, which Sinabs and Rockpool pin, cannot read a stamped file")
     elif unknown := newly_unknown_to_1_0_4(edit):
         output.warn(f"nir 1.0.4 cannot read the result, because of {listing(unknown, 3)}")

@@ -12,6 +12,7 @@ import click
 from nircli.cli import output
 from nircli.cli.support.git_shield import shielded
 from nircli.errors import NirError
+from nircli.merge.versions import PerVersion
 
 _NO_FILE = "/dev/null"
 _SYMLINK = "120000"
@@ -105,10 +106,9 @@ def merge_driver(base: str, ours: str, theirs: str, path: str, ancestors: bool) 
     """For `git merge`: the result replaces OURS, which a failure leaves as it was."""
     from nircli.cli.support.merging import merging
     from nircli.git.driver_files import read_version, write_merged
-    from nircli.merge.sides import Versions
     from nircli.render.terminal.merge import advice_lines, merge_lines
 
-    files = Versions(base, ours, theirs)
+    files = PerVersion(base, ours, theirs)
     merged = False
     try:
         with merging(base, lambda side: read_version(files[side], f"{path} ({side})")) as merge:

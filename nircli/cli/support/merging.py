@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from nircli.merge.sides import BASE, OURS, THEIRS, Side
 from nircli.merge.three_way import Merge, merge_graphs
+from nircli.merge.versions import BASE, OURS, THEIRS, Version
 from nircli.model.graph import Graph
 
 
 @contextmanager
 def merging(
-    base: str, read: Callable[[Side], Graph], prefer: Side | None = None
+    base: str, read: Callable[[Version], Graph], prefer: Version | None = None
 ) -> Iterator[Merge]:
     """A merge whose files stay open for the block. An empty `base` is git's way to say "none"."""
     is_absent = base == os.devnull or (Path(base).is_file() and not Path(base).stat().st_size)

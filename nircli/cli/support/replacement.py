@@ -9,7 +9,7 @@ import click
 from nircli.cli.base import FILE
 
 if TYPE_CHECKING:
-    from nircli.rewrite.replacing import Replacement
+    from nircli.rewrite.edits.replacing import Replacement
 
 _OPTIONS = (
     click.option(
@@ -41,8 +41,8 @@ def replacement(
     assignments: tuple[str, ...], kind: str | None, source: str | None, source_node: str | None
 ) -> "Iterator[Replacement]":
     """What those flags ask for. The other model stays open inside the block."""
-    from nircli.rewrite.assignments import parse_assignments
-    from nircli.rewrite.replacing import Replacement
+    from nircli.rewrite.assigning.assignments import parse_assignments
+    from nircli.rewrite.edits.replacing import Replacement
     from nircli.storage.reader import read_graph
 
     fields = parse_assignments(assignments)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from nircli.compare.fields import Content, Inferred, setting_value
+from nircli.compare.by_node import changes_by_node
+from nircli.compare.content import Content, Inferred, setting_value
 from nircli.compare.nodes import field_order
 from nircli.compare.options import EXACT, Tolerance
-from nircli.compare.outline import outline
 from nircli.compare.report import Change, Kind, Report
 from nircli.model.graph import Graph
-from nircli.model.primitives import SETTINGS
+from nircli.model.names import path_text
+from nircli.model.primitives import FieldSpec
+from nircli.model.resolve import setting_spec
 from nircli.model.summary import constant_value
 from nircli.model.tensor import Tensor
 from nircli.render.captions import (
@@ -23,7 +25,7 @@ from nircli.render.captions import (
 )
 from nircli.render.changes import detail, element_text, ends_in_remark
 from nircli.render.pictures.parts import Status
-from nircli.render.wording import path_text, scalar_text, shape_text, tensor_text
+from nircli.render.wording import scalar_text, shape_text, tensor_text
 
 _STATUS_OF_MARK = {"+": Status.ADDED, "-": Status.REMOVED, "~": Status.CHANGED}
 _MOST_CHIPS = 300
@@ -70,7 +72,7 @@ def entry_cards(report: Report) -> dict[tuple[Status, str | None], Card]:
     """A card for each node that was added, removed or changed, by its box's status and path."""
     contents = {root: Content(root) for root in (report.a, report.b)}
     cards = {}
-    for entry in outline(report).entries:
+    for entry in changes_by_node(report).entries:
         (root, path), status = entry_node(report, entry), _STATUS_OF_MARK[entry.mark]
         place = place_text(entry.producers, entry.users)
         card = Card(status, entry_name(entry), node_caption(root, path), place)
@@ -89,7 +91,7 @@ def entry_cards(report: Report) -> dict[tuple[Status, str | None], Card]:
 def edges_card(report: Report) -> Card:
     chips = _chips(
         (Status.ADDED if c.kind is Kind.EDGE_ADDED else Status.REMOVED, f"{c.source} → {c.target}")
-        for c in outline(report).edges
+        for c in changes_by_node(report).edges
     )
     return Card(Status.PLAIN, "Edges", chips=chips)
 
@@ -112,10 +114,14 @@ def _field_rows(content: Content, path: str, are_plotted: bool) -> Iterator[Row]
     for name in sorted(fields, key=lambda name: field_order(node, name)):
         tensor, text = fields[name], fields[name].text()
         form = "inferred" if isinstance(tensor, Inferred) else _form(tensor)
-        has_plot = are_plotted and _is_plottable(name, tensor) and constant_value(tensor) is None
+        has_plot = (
+            are_plotted
+            and _is_plottable(setting_spec(node, name), tensor)
+            and constant_value(tensor) is None
+        )
         if text is not None:
             value = scalar_text(text, most=200)
-        elif tensor.ndim and setting_value(name, tensor) is not None:
+        elif tensor.ndim and setting_value(node, name, tensor) is not None:
             value = str(tensor.read().tolist())
         else:
             value = tensor_text(tensor)
@@ -130,7 +136,7 @@ def _change_row(change: Change, tolerance: Tolerance) -> Row:
     old, new = change.before, change.after
     if old is None or new is None or change.kind is Kind.DTYPE_CHANGED:
         return Row(change.field, "", cells)
-    if not (_is_plottable(change.field, old) and _is_plottable(change.field, new)):
+    if not (_is_plottable(change.spec, old) and _is_plottable(change.spec, new)):
         return Row(change.field, _form(new), cells, remark)
     is_uniform = constant_value(old) is not None and constant_value(new) is not None
     worst = change.statistics.worst if change.statistics and not is_uniform else ()
@@ -138,8 +144,8 @@ def _change_row(change: Change, tolerance: Tolerance) -> Row:
     return Row(change.field, _form(new), cells, remark, (old, new), tolerance, is_uniform, listed)
 
 
-def _is_plottable(name: str, tensor: Tensor) -> bool:
-    return tensor.is_numeric and tensor.size > 1 and name not in SETTINGS
+def _is_plottable(spec: FieldSpec | None, tensor: Tensor) -> bool:
+    return tensor.is_numeric and tensor.size > 1 and not (spec and spec.is_setting)
 
 
 def _form(tensor: Tensor) -> str:

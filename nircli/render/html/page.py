@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from nircli.compare.fields import Content
+from nircli.compare.content import Content
 from nircli.compare.report import Report
 from nircli.model.graph import Edge, Graph
 from nircli.model.totals import neuron_count, parameter_count
@@ -18,7 +18,7 @@ from nircli.render.changes import note_text, summary
 from nircli.render.html.cards import Card, Row, edges_card, entry_cards, node_card, renames_card
 from nircli.render.html.plots import plot_rows
 from nircli.render.pictures.drawing import diff_drawing, model_drawing
-from nircli.render.pictures.parts import LOOKS, Box, Drawing, Status, every_box, legible
+from nircli.render.pictures.parts import LOOKS, Drawing, DrawnNode, Status, every_box, legible
 from nircli.render.pictures.svg import inline_svg
 from nircli.render.wording import counted, version_text
 
@@ -127,7 +127,9 @@ class _Page:
             admitted[card] = replace(card, rows=rows)
         return {self._ids[card]: admitted[card] for card in cards if card in admitted}
 
-    def links(self, boxes: Sequence[Box], card_of: Callable[[Box], Card | None]) -> dict[str, str]:
+    def links(
+        self, boxes: Sequence[DrawnNode], card_of: Callable[[DrawnNode], Card | None]
+    ) -> dict[str, str]:
         """The id that each box leads to. An added or removed subgraph answers for its contents."""
         found = {}
         for box in every_box(boxes):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nircli.compare.options import Tolerance
-from nircli.compare.values import unequal
-from nircli.model.blocks import Box, Shape, box_shape, boxes, in_parallel
+from nircli.compare.tensors.values import unequal
+from nircli.model.blocks import Shape, Slices, box_shape, boxes, in_parallel
 from nircli.model.summary import Summary, summarise
 from nircli.model.tensor import Array, Tensor
 
@@ -52,7 +52,7 @@ def histogram(tensors: Sequence[Tensor]) -> Histogram | None:
     if step:
         half_low, half_range = half_low - 0.25, bins * step / 2
 
-    def count(tensor: Tensor, box: Box) -> Array:
+    def count(tensor: Tensor, box: Slices) -> Array:
         values = tensor.read(box).ravel()
         is_finite = np.isfinite(values)
         places = np.multiply(values if is_finite.all() else values[is_finite], 0.5, dtype=float)
@@ -76,7 +76,7 @@ def value_map(tensor: Tensor, most_rows: int) -> HeatMap:
 def change_map(old: Tensor, new: Tensor, tolerance: Tolerance, most_rows: int) -> HeatMap:
     """A cell is above zero exactly where the diff counts a value in it as changed."""
 
-    def gaps(box: Box) -> Array:
+    def gaps(box: Slices) -> Array:
         before, after = old.read(box), new.read(box)
         with np.errstate(all="ignore"):
             found: Array = np.subtract(after, before, dtype=np.float64)
@@ -89,7 +89,7 @@ def change_map(old: Tensor, new: Tensor, tolerance: Tolerance, most_rows: int) -
     return _heat_map(new, gaps, most_rows)
 
 
-def _heat_map(tensor: Tensor, magnitudes: Callable[[Box], Array], most_rows: int) -> HeatMap:
+def _heat_map(tensor: Tensor, magnitudes: Callable[[Slices], Array], most_rows: int) -> HeatMap:
     """`magnitudes` gives one for each value in a box. The map is up to twice as wide as high."""
     shape = tensor.shape
     down = shape[:1] if len(shape) > 1 else ()
@@ -97,7 +97,7 @@ def _heat_map(tensor: Tensor, magnitudes: Callable[[Box], Array], most_rows: int
     rows, columns = prod(down), prod(across)
     height, width = min(rows, most_rows), min(columns, 2 * most_rows)
 
-    def reduce(box: Box) -> tuple[Array, Array, Array]:
+    def reduce(box: Slices) -> tuple[Array, Array, Array]:
         ys, y_starts = _cells_of(box[: len(down)], down, height)
         xs, x_starts = _cells_of(box[len(down) :], across, width)
         values = magnitudes(box).reshape(prod(box_shape(box[: len(down)])), -1)
@@ -112,7 +112,7 @@ def _heat_map(tensor: Tensor, magnitudes: Callable[[Box], Array], most_rows: int
     return HeatMap(rows, columns, cells)
 
 
-def _cells_of(box: Box, shape: Shape, cells: int) -> tuple[Array, Array]:
+def _cells_of(box: Slices, shape: Shape, cells: int) -> tuple[Array, Array]:
     """The cells that a box's values fall in, flattened, and where in the box each begins."""
     flat = np.zeros(1, np.int64)
     for side, length in zip(box, shape, strict=True):

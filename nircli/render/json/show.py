@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nircli.compare.fields import Content, Inferred
+from nircli.compare.content import Content, Inferred
 from nircli.model.graph import Graph
 from nircli.model.names import join
 from nircli.model.shapes import infer_shapes

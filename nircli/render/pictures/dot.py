@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from nircli.render.pictures.parts import INK, LOOKS, Arrow, Box, Drawing, Form
+from nircli.render.pictures.parts import INK, LOOKS, Arrow, Drawing, DrawnNode, Form
 
 Attributes = Mapping[str, object]
 
@@ -20,12 +20,12 @@ def to_dot(drawing: Drawing) -> str:
 def dot_source(
     drawing: Drawing,
     defaults: Mapping[str, Attributes],
-    for_box: Callable[[Box], Attributes],
+    for_box: Callable[[DrawnNode], Attributes],
     for_arrow: Callable[[Arrow], Attributes],
 ) -> str:
     """The drawing's structure, with the caller's attributes. A subgraph is `cluster_KEY`."""
 
-    def statements(boxes: Sequence[Box], indent: str) -> Iterator[str]:
+    def statements(boxes: Sequence[DrawnNode], indent: str) -> Iterator[str]:
         for box in boxes:
             if box.contents:
                 yield f"{indent}subgraph cluster_{box.key} {{"
@@ -49,14 +49,14 @@ def dot_source(
     return "\n".join([*lines, "}", ""])
 
 
-def _anchor(box: Box, end: int) -> str:
+def _anchor(box: DrawnNode, end: int) -> str:
     """The box itself, or the first or last port in it."""
     while box.contents:
         box = ([inner for inner in box.contents if inner.form is Form.PORT] or box.contents)[end]
     return box.key
 
 
-def _box_attributes(box: Box) -> Attributes:
+def _box_attributes(box: DrawnNode) -> Attributes:
     look = LOOKS[box.status]
     styles = ["filled", *["rounded"] * (box.form is Form.PORT), *["dashed"] * look.is_dashed]
     return {

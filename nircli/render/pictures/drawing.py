@@ -5,17 +5,16 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
-from nircli.compare.pairing import is_graph, merged_order, paired_names
+from nircli.compare.pairs import is_graph, merged_order, paired_names
 from nircli.compare.report import Kind, Report
 from nircli.errors import listing
 from nircli.model.graph import Edge, Graph
-from nircli.model.names import join
+from nircli.model.names import join, path_text
 from nircli.model.primitives import PORTS
 from nircli.render.captions import node_caption
 from nircli.render.changes import summary
 from nircli.render.pictures.folds import without_quiet_runs
-from nircli.render.pictures.parts import Arrow, Box, Drawing, Form, Status
-from nircli.render.wording import path_text
+from nircli.render.pictures.parts import Arrow, Drawing, DrawnNode, Form, Status
 
 
 def model_drawing(
@@ -53,7 +52,7 @@ class _Sketch:
         self._marked, self._marked_edges = marked, marked_edges
         self._keys = (f"n{number}" for number in count())
 
-    def level(self, root: Graph, path: str, status: Status = Status.PLAIN) -> list[Box]:
+    def level(self, root: Graph, path: str, status: Status = Status.PLAIN) -> list[DrawnNode]:
         level = root.level(path)
         boxes = {name: self.box(root, join(path, name), status) for name in level.order}
         for name in sorted(level.users.keys() - boxes.keys()):
@@ -65,23 +64,25 @@ class _Sketch:
         self.connect(list(boxes.values()), arrows)
         return list(boxes.values())
 
-    def box(self, root: Graph, path: str, status: Status = Status.PLAIN) -> Box:
+    def box(self, root: Graph, path: str, status: Status = Status.PLAIN) -> DrawnNode:
         """A node with all that it holds, which shares its status."""
         box = self.closed_box(root, path, Status.MATCHED if path in self._marked else status)
         if is_graph(root[path]):
             return replace(box, contents=tuple(self.level(root, path, status)))
         return box
 
-    def closed_box(self, root: Graph, path: str, status: Status) -> Box:
+    def closed_box(self, root: Graph, path: str, status: Status) -> DrawnNode:
         form = Form.PORT if root[path].type in PORTS else Form.NODE
         caption = node_caption(root, path)
-        return Box(next(self._keys), path, _name(root, path), (caption,), status, form)
+        return DrawnNode(next(self._keys), path, _name(root, path), (caption,), status, form)
 
-    def missing_box(self, level_path: str, name: str) -> Box:
+    def missing_box(self, level_path: str, name: str) -> DrawnNode:
         path = join(level_path, name)
-        return Box(next(self._keys), path, name, ("no such node",), Status.MISSING)
+        return DrawnNode(next(self._keys), path, name, ("no such node",), Status.MISSING)
 
-    def connect(self, boxes: list[Box], edges: list[tuple[Box, Box, Status]]) -> None:
+    def connect(
+        self, boxes: list[DrawnNode], edges: list[tuple[DrawnNode, DrawnNode, Status]]
+    ) -> None:
         """In the order of the boxes, since the order of edges in a file means nothing."""
         place = {box: index for index, box in enumerate(boxes)}
         ordered = sorted(edges, key=lambda edge: (place[edge[0]], place[edge[1]], edge[2]))
@@ -101,16 +102,16 @@ class _DiffSketch(_Sketch):
             elif change.field is not None:
                 self._edits[change.node][change.field] = None
 
-    def paired_level(self, path: str) -> list[Box]:
+    def paired_level(self, path: str) -> list[DrawnNode]:
         """The graph at `path` in A, laid over its partner."""
         new_path = self._pairs[path]
         old, new = self._a.level(path), self._b.level(new_path)
         removed_edges = [e for e in old.edges if self._take(Kind.EDGE_REMOVED, path, e)]
         needed = {name for edge in removed_edges for name in edge}
 
-        boxes: list[Box] = []
-        in_old: dict[str, Box] = {}
-        in_new: dict[str, Box] = {}
+        boxes: list[DrawnNode] = []
+        in_old: dict[str, DrawnNode] = {}
+        in_new: dict[str, DrawnNode] = {}
         for was, now in merged_order(old, new, paired_names(self._pairs, path, old)):
             if was is not None and now is not None:
                 box = in_old[was] = in_new[now] = self.paired_box(join(path, was))
@@ -135,7 +136,7 @@ class _DiffSketch(_Sketch):
         self.connect(boxes, edges)
         return boxes
 
-    def paired_box(self, path: str) -> Box:
+    def paired_box(self, path: str) -> DrawnNode:
         """The node at `path` in A, as it is in B."""
         edits = self._edits[path]
         status = Status.RENAMED if self._has(Kind.NODE_RENAMED, path) else Status.PLAIN
@@ -149,7 +150,7 @@ class _DiffSketch(_Sketch):
             contents=tuple(self.paired_level(path) if is_graph(self._a[path]) else ()),
         )
 
-    def lone_box(self, path: str, status: Status) -> Box:
+    def lone_box(self, path: str, status: Status) -> DrawnNode:
         """A node that only one side has: B if it was added, A if it was removed."""
         root = self._b if status is Status.ADDED else self._a
         if self._has(Kind.NODE_ADDED if status is Status.ADDED else Kind.NODE_REMOVED, path):

@@ -7,8 +7,8 @@ from dataclasses import replace
 from nircli.render.pictures.parts import (
     UNEVENTFUL,
     Arrow,
-    Box,
     Drawing,
+    DrawnNode,
     Form,
     Status,
     every_box,
@@ -88,7 +88,7 @@ class _Folder:
                 arrows[Arrow(source, target, arrow.status)] = None
         return replace(self._drawing, boxes=boxes, arrows=tuple(arrows))
 
-    def _level(self, boxes: Sequence[Box]) -> Iterator[Box]:
+    def _level(self, boxes: Sequence[DrawnNode]) -> Iterator[DrawnNode]:
         for run in self._runs(boxes):
             if self._is_forced:
                 is_folded = len(run) > 1 or (run[0].contents and run[0].key not in self._kept)
@@ -100,8 +100,8 @@ class _Folder:
                 for box in run:
                     yield replace(box, contents=tuple(self._level(box.contents)))
 
-    def _runs(self, boxes: Sequence[Box]) -> Iterator[list[Box]]:
-        run: dict[str, Box] = {}
+    def _runs(self, boxes: Sequence[DrawnNode]) -> Iterator[list[DrawnNode]]:
+        run: dict[str, DrawnNode] = {}
         for box in boxes:
             is_joined = self._is_forced or any(key in run for key in self._producers[box.key])
             if run and (box.key in self._kept or not is_joined):
@@ -114,7 +114,7 @@ class _Folder:
         if run:
             yield list(run.values())
 
-    def _fold(self, run: list[Box]) -> Box:
+    def _fold(self, run: list[DrawnNode]) -> DrawnNode:
         key = run[0].key
         self._fold_of |= dict.fromkeys((box.key for box in every_box(run)), key)
         hidden = tuple(inner for box in run for inner in box.hidden or [box])
@@ -123,4 +123,4 @@ class _Folder:
         news = ", ".join(f"{tally[s]:,} {s}" for s in Status if tally[s] and s is not Status.PLAIN)
         name = counted(tally.total(), "node" if self._is_forced or news else "unchanged node")
         status = hidden[0].status if len(tally) == 1 else Status.PLAIN
-        return Box(key, hidden[0].path, name, (span, news), status, Form.FOLD, hidden=hidden)
+        return DrawnNode(key, hidden[0].path, name, (span, news), status, Form.FOLD, hidden=hidden)

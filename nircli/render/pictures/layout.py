@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nircli.errors import NirError
 from nircli.render.pictures.dot import Attributes, dot_source
-from nircli.render.pictures.parts import Arrow, Box, Drawing, Status, every_box
+from nircli.render.pictures.parts import Arrow, Drawing, DrawnNode, Status, every_box
 
 Point = tuple[float, float]
 Size = tuple[float, float]
@@ -30,7 +30,7 @@ class Route(NamedTuple):
     tip: Point
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     """The origin is at the top left."""
 
     width: float
@@ -51,10 +51,10 @@ def is_quick_to_lay_out(drawing: Drawing) -> bool:
     return borders + sum(rank[lower] - rank[upper] for upper, lower in spans) <= _MOST_RANKS_CROSSED
 
 
-def lay_out(drawing: Drawing, size_of: Callable[[Box], Size]) -> Layout:
+def lay_out(drawing: Drawing, size_of: Callable[[DrawnNode], Size]) -> Placement:
     """`size_of` gives the size of a box, or of the heading of a subgraph."""
 
-    def for_box(box: Box) -> Attributes:
+    def for_box(box: DrawnNode) -> Attributes:
         width, height = size_of(box)
         if box.contents:
             # A cluster has no size of its own; a blank label of that size makes the room.
@@ -95,7 +95,7 @@ def _graphviz(source: str) -> Any:
         raise NirError("cannot lay out the picture", cause, hint="--format mermaid") from None
 
 
-def _read(result: Any, drawing: Drawing) -> Layout:
+def _read(result: Any, drawing: Drawing) -> Placement:
     *_, width, height = map(float, result["bb"].split(","))
 
     def point(text: str) -> Point:
@@ -116,4 +116,4 @@ def _read(result: Any, drawing: Drawing) -> Layout:
     for edge in result.get("edges", ()):
         tip, *curve = map(point, edge["pos"].split())
         routes.append(Route(drawing.arrows[int(edge["id"])], curve, tip))
-    return Layout(width, height, frames, routes)
+    return Placement(width, height, frames, routes)

@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from nircli.render.pictures.folds import folded_to_fit
-from nircli.render.pictures.parts import INK, LOOKS, UNEVENTFUL, Arrow, Box, Drawing, Form, Status
+from nircli.render.pictures.parts import (
+    INK,
+    LOOKS,
+    UNEVENTFUL,
+    Arrow,
+    Drawing,
+    DrawnNode,
+    Form,
+    Status,
+)
 
 MOST_BYTES = 45_000
 
@@ -47,7 +56,7 @@ def _chart(drawing: Drawing) -> str:
     return "flowchart TB\n" + "".join(f"  {line}\n" for line in lines)
 
 
-def _boxes(boxes: Sequence[Box]) -> Iterator[str]:
+def _boxes(boxes: Sequence[DrawnNode]) -> Iterator[str]:
     for box in boxes:
         if box.contents:
             # Mermaid leaves room for one line in a subgraph's title.

@@ -52,7 +52,7 @@ UNEVENTFUL = (Status.PLAIN, Status.RENAMED)
 
 
 @dataclass(frozen=True, eq=False)
-class Box:
+class DrawnNode:
     """A node, a subgraph with its `contents`, or a fold that stands for `hidden` boxes.
 
     `key` is safe as an identifier in every format. In a diff, `path` is A's unless only B has it.
@@ -64,8 +64,8 @@ class Box:
     captions: tuple[str, ...]
     status: Status = Status.PLAIN
     form: Form = Form.NODE
-    contents: tuple["Box", ...] = ()
-    hidden: tuple["Box", ...] = ()
+    contents: tuple["DrawnNode", ...] = ()
+    hidden: tuple["DrawnNode", ...] = ()
 
     @property
     def lines(self) -> list[str]:
@@ -94,12 +94,12 @@ class Drawing:
     """Boxes are in dataflow order, and an arrow joins two boxes of one level."""
 
     title: str
-    boxes: tuple[Box, ...]
+    boxes: tuple[DrawnNode, ...]
     arrows: tuple[Arrow, ...]
     captions: tuple[str, ...] = ()
 
     @cached_property
-    def by_key(self) -> dict[str, Box]:
+    def by_key(self) -> dict[str, DrawnNode]:
         """Every box at every depth, each subgraph before its contents."""
         return {box.key: box for box in every_box(self.boxes)}
 
@@ -108,7 +108,7 @@ class Drawing:
         return [legible(text) for text in (self.title, *self.captions)]
 
 
-def every_box(boxes: Iterable[Box]) -> Iterator[Box]:
+def every_box(boxes: Iterable[DrawnNode]) -> Iterator[DrawnNode]:
     for box in boxes:
         yield box
         yield from every_box(box.contents)

@@ -9,7 +9,7 @@ from rich.cells import cell_len, chop_cells
 
 from nircli.render.pictures.folds import folded_to_fit
 from nircli.render.pictures.layout import Frame, Point, Route, Size, is_quick_to_lay_out, lay_out
-from nircli.render.pictures.parts import INK, LOOKS, Box, Drawing, Form, Look
+from nircli.render.pictures.parts import INK, LOOKS, Drawing, DrawnNode, Form, Look
 
 # A fixed-pitch font is the only kind whose width is known without the reader's fonts.
 _FONT = "ui-monospace,SFMono-Regular,Menlo,Consolas,'Liberation Mono',monospace"
@@ -57,7 +57,7 @@ def _svg(whole: Drawing, has_heading: bool, links: Mapping[str, str] = MappingPr
     return "\n".join(parts)
 
 
-def _rows(box: Box) -> list[list[str]]:
+def _rows(box: DrawnNode) -> list[list[str]]:
     """Each line of the box, in pieces that fit its greatest width."""
     return [chop_cells(text, _COLUMNS) for text in box.lines]
 
@@ -66,7 +66,7 @@ def _width(text: str) -> float:
     return cell_len(text) * _CELL_WIDTH
 
 
-def _size(box: Box) -> Size:
+def _size(box: DrawnNode) -> Size:
     rows = [row for pieces in _rows(box) for row in pieces]
     width, height = max(map(_width, rows), default=0), len(rows) * _LINE_HEIGHT
     if box.contents:
@@ -74,7 +74,7 @@ def _size(box: Box) -> Size:
     return max(width + 28, 96 if box.form is Form.PORT else 132), height + 12
 
 
-def _box(box: Box, frame: Frame, link: str | None) -> str:
+def _box(box: DrawnNode, frame: Frame, link: str | None) -> str:
     look = LOOKS[box.status]
     radius = min(frame.height / 2, 21) if box.form is Form.PORT else 7
     fill = _SUBGRAPH_FILL if box.contents and not look.sign else look.fill

@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nircli.errors import listing
 from nircli.render.terminal.lines import ADDED, CHANGED, QUIET, REMOVED, STRONG, Line, flowed, line
-from nircli.render.wording import configuration_texts, counted, path_text
-from nircli.rules.finding import Finding, Level, Rule
+from nircli.render.wording import configuration_texts, counted
+from nircli.rules.finding import Finding, Level
 from nircli.rules.result import Result
+from nircli.rules.rule import Rule
 
 if TYPE_CHECKING:
-    from nircli.rewrite.repair import Fixed
     from nircli.rules.chips.fit import Use
 
 _STYLES = {Level.ERROR: f"bold {REMOVED}", Level.WARNING: f"bold {CHANGED}", Level.OFF: QUIET}
@@ -83,16 +82,8 @@ def verdict_lines(results: Sequence[Result], config: str | None, width: int) -> 
     return _prose(line(), verdict(results, config), width, 2, f"bold {colour}")
 
 
-def fix_lines(fixed: "Fixed", left: Result, width: int) -> Iterator[Line]:
-    """What was mended and why, and what is left. The diff says the rest."""
-    places: dict[str, dict[str, None]] = {}
-    for finding in fixed.mended:
-        what = f"fixed {finding.rule}" + (f" ({finding.field})" if finding.field else "")
-        places.setdefault(what, {})[path_text(finding.node)] = None
-    for path, name in fixed.dropped:
-        places.setdefault(f"dropped {name}", {})[path_text(path)] = None
-    for what, paths in places.items():
-        yield from _prose(line((what, ADDED), ": "), listing(paths, most=20), width, 2)
+def left_lines(left: Result, width: int) -> Iterator[Line]:
+    """List what `nir fix` could not mend."""
     if left.findings:
         yield line((f"left, since a repair would be a guess: {_tally(left.findings)}", STRONG))
         yield from _finding_lines(left.findings, width)

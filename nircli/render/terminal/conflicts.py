@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from nircli.compare.options import EXACT
-from nircli.compare.values import measure
+from nircli.compare.tensors.values import measure
 from nircli.errors import listing
 from nircli.merge.decisions import (
     Conflict,
@@ -15,24 +15,24 @@ from nircli.merge.decisions import (
     SlotDecision,
     TypeDecision,
 )
-from nircli.merge.lineage import End, Lineage, Link
-from nircli.merge.sides import BASE, BRANCHES, Side, Versions, by_side
+from nircli.merge.lineage import End, Lineage, TracedEdge
+from nircli.merge.versions import BASE, BRANCHES, PerVersion, Version, per_version
 from nircli.model.graph import Graph
-from nircli.model.names import join
+from nircli.model.names import join, path_text
 from nircli.model.tensor import Tensor
 from nircli.render.exact_values import exact_text
 from nircli.render.terminal.lines import NOTICE, QUIET, REMOVED, Line, line, wrapped
-from nircli.render.wording import counted, path_text
+from nircli.render.wording import counted
 from nircli.rules.finding import Finding
 
-_Account = tuple[str, Versions[str]]
+_Account = tuple[str, PerVersion[str]]
 
 
 def conflict_lines(decision: Decision, width: int, *, is_settled: bool = False) -> Iterator[Line]:
     cause, versions = _account(decision, is_settled)
     start = (f"settled for {decision.take}: ", NOTICE) if is_settled else ("conflict: ", REMOVED)
     yield from wrapped(line(start), cause, width, 2)
-    for side in Side:
+    for side in Version:
         yield from wrapped(line((f"    {side:8}", QUIET)), versions[side], width, 12)
 
 
@@ -46,7 +46,7 @@ def place(node: Lineage) -> str:
     return path_text(node.path)
 
 
-def link_text(level: Lineage, link: Link) -> str:
+def link_text(level: Lineage, link: TracedEdge) -> str:
     """In the base's names. An added node is marked, since it may have taken one of those."""
 
     def path(end: End) -> str:
@@ -73,19 +73,19 @@ def _account(decision: Decision, is_settled: bool) -> _Account:
             return f"both {verb} {place(node)}", node.types.map(lambda kind: kind or "absent")
         case PairingDecision(changed_by=(editor,)):
             cause = f"{editor} changed {place(node)}, which pairs with {editor.other}"
-            return f"{cause} in more than one way", by_side(lambda side: _fate(decision, side))
+            return f"{cause} in more than one way", per_version(lambda side: _fate(decision, side))
     if decision.conflict is Conflict.NO_BASE:
         cause = "there is no base, and the two models differ"
     elif decision.conflict is Conflict.CHANGED_AND_REMOVED:
         remover = node.present.changed_by[0]
         cause = f"{remover.other} changed {place(node)}, which {remover} removed"
-        return cause, by_side(lambda side: _fate(decision, side))
+        return cause, per_version(lambda side: _fate(decision, side))
     else:
         cause = f"both {'changed' if node.present.base else 'added'} {place(node)}, differently"
-    return cause, by_side(lambda side: _outline(node, side))
+    return cause, per_version(lambda side: _outline(node, side))
 
 
-def _outline(lineage: Lineage, side: Side) -> str:
+def _outline(lineage: Lineage, side: Version) -> str:
     node = lineage.nodes[side]
     if node is None or (side is BASE and isinstance(node, Graph) and _is_empty(node)):
         return "absent"
@@ -98,7 +98,7 @@ def _is_empty(graph: Graph) -> bool:
     return not graph.is_bare and not graph.nodes
 
 
-def _fate(decision: Decision, side: Side) -> str:
+def _fate(decision: Decision, side: Version) -> str:
     """What one side did to a node."""
     node = decision.lineage
     if side is BASE:
@@ -128,17 +128,17 @@ def _field_account(decision: SlotDecision) -> _Account:
         cause = f"{remover.other} changed {subject}, which {remover} removed"
     position = _widest_gap(values)
 
-    def version(side: Side) -> str:
+    def version(side: Version) -> str:
         text = exact_text(value, position) if (value := values[side]) else "absent"
         if side in node.types.changed_by and node.present.base:
             text += f", now in a {node.types[side]}"
         is_moved = node.paths[side] not in (None, node.path)
         return f"{text} (as {node.paths[side]})" if is_moved else text
 
-    return cause, by_side(version)
+    return cause, per_version(version)
 
 
-def _widest_gap(values: Versions[Tensor | None]) -> tuple[int, ...] | None:
+def _widest_gap(values: PerVersion[Tensor | None]) -> tuple[int, ...] | None:
     """Two retrained tensors have much the same range, so one element shows them apart."""
     for a, b in combinations((values.ours, values.theirs, values.base), 2):
         if a and b and a.shape == b.shape and (measured := measure(a, b, EXACT)):
@@ -150,20 +150,20 @@ def _edge_account(decision: EdgeDecision) -> _Account:
     level, link = decision.lineage, decision.link
     counts = level.counts(link)
 
-    def version(side: Side) -> str:
+    def version(side: Version) -> str:
         if count := counts[side]:
             return link_text(level, link) + (f", {count} times" if count > 1 else "")
         detours = [link_text(level, new) for by, new in decision.detours if by is side]
         return listing(detours) or ("removed" if counts.base else "absent")
 
-    return f"both changed the edge {link_text(level, link)}", by_side(version)
+    return f"both changed the edge {link_text(level, link)}", per_version(version)
 
 
 def _clash_account(decision: NameDecision, rival: Lineage, is_settled: bool) -> _Account:
     nodes = {decision.take: rival, decision.take.other: decision.lineage}
     name = decision.lineage.paths[decision.take.other]
 
-    def version(side: Side) -> str:
+    def version(side: Version) -> str:
         if side is BASE:
             return listing(place(node) for node in nodes.values() if node.present.base) or "neither"
         node = nodes[side]
@@ -172,4 +172,4 @@ def _clash_account(decision: NameDecision, rival: Lineage, is_settled: bool) -> 
         fallback = f", and is now named {decision.name}" if gave_way else ""
         return f"{node.paths[side]} is {origin} ({node.types[side]}){fallback}"
 
-    return f"the two sides use the name {name} for different nodes", by_side(version)
+    return f"the two sides use the name {name} for different nodes", per_version(version)

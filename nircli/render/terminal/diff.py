@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from nircli.compare.by_node import Entry, changes_by_node
 from nircli.compare.options import By
-from nircli.compare.outline import Entry, outline
 from nircli.compare.report import Change, Kind, Report
 from nircli.errors import listing
 from nircli.model.graph import Graph
@@ -60,7 +60,7 @@ def verdict_lines(report: Report, width: int = 80) -> Iterator[Line]:
 
 
 def _node_lines(report: Report, width: int, stat: bool, verbose: bool) -> Iterator[Line]:
-    entries = outline(report).entries
+    entries = changes_by_node(report).entries
     heads = [_head(report, entry, stat) for entry in entries]
     fields = [[] if stat else [(c, _cells(c)) for c in e.changes if c.field] for e in entries]
     head_widths = column_widths(heads)
@@ -117,7 +117,7 @@ def _cells(change: Change) -> list[Line]:
 
 
 def _edge_lines(report: Report, width: int, verbose: bool) -> Iterator[Line]:
-    edges: Sequence[Change] = outline(report).edges
+    edges: Sequence[Change] = changes_by_node(report).edges
     if verbose:
         edges = [change for change in report.changes if change.source is not None]
     for edge in edges:

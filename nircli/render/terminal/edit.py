@@ -2,34 +2,45 @@
 
 from collections.abc import Iterable
 
+from nircli.errors import cut_short
+from nircli.model.names import path_text
 from nircli.render.terminal.lines import NOTICE, Line, flowed, line
-from nircli.render.wording import counted, path_text
-from nircli.rewrite.edit import Note, Topic
+from nircli.render.wording import counted
+from nircli.rewrite.edit import Remark, RemarkKind
 
 _OPENINGS = {
-    Topic.CARRIED: "{}: carried over",
-    Topic.DEFAULTED: "{}: left at the default, and not stored:",
-    Topic.DROPPED: "{}: dropped",
-    Topic.CONVERTED: "{}: converted",
-    Topic.UNSPELLED: "{}: left out, since this file stores none:",
-    Topic.CUT_OFF: "no longer reaching an Output (--prune removes them):",
-    Topic.PRUNED: "pruned:",
-    Topic.LEFT_OUTSIDE: "left outside, being ports:",
-    Topic.NO_PLACE: "dropped from {}, having no place left:",
-    Topic.JOINED: "joined:",
-    Topic.ORIGIN: "from {}:",
-    Topic.OFF_PATH: "dropped from {}, on no path from an Input to an Output:",
+    RemarkKind.CARRIED: "{}: carried over",
+    RemarkKind.DEFAULTED: "{}: left at the default, and not stored:",
+    RemarkKind.DROPPED: "{}: dropped",
+    RemarkKind.CONVERTED: "{}: converted",
+    RemarkKind.UNSPELLED: "{}: left out, since this file stores none:",
+    RemarkKind.CUT_OFF: "no longer reaching an Output (--prune removes them):",
+    RemarkKind.PRUNED: "pruned:",
+    RemarkKind.LEFT_OUTSIDE: "left outside, being ports:",
+    RemarkKind.NO_PLACE: "dropped from {}, having no place left:",
+    RemarkKind.JOINED: "joined:",
+    RemarkKind.ORIGIN: "from {}:",
+    RemarkKind.FIXED: "fixed {}:",
+    RemarkKind.TOO_NEW: "dropped {}:",
+    RemarkKind.OFF_PATH: "dropped from {}, on no path from an Input to an Output:",
 }
+_MOST_ITEMS = {RemarkKind.FIXED: 20, RemarkKind.TOO_NEW: 20}
 
 
-def note_lines(notes: Iterable[Note], width: int = 80) -> list[Line]:
+def note_lines(notes: Iterable[Remark], width: int = 80) -> list[Line]:
     lines: list[Line] = []
     for note in notes:
-        if note.topic is Topic.STAMPED:
+        if note.kind is RemarkKind.STAMPED:
             lines.append(line(f"gave an id to {counted(len(note.items), 'node')}"))
         else:
-            opening = line((_OPENINGS[note.topic].format(path_text(note.subject)), NOTICE), " ")
-            lines += flowed(opening, map(line, note.items), width, 2, ", ")
+            opening = line((_OPENINGS[note.kind].format(path_text(note.subject)), NOTICE), " ")
+            lines += flowed(
+                opening,
+                map(line, cut_short(note.items, _MOST_ITEMS.get(note.kind, len(note.items)))),
+                width,
+                2,
+                ", ",
+            )
     for each in lines:
         each.rstrip()
     return lines

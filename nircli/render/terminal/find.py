@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 
 from nircli.analysis.find import Walk
-from nircli.analysis.patterns import Pattern
+from nircli.analysis.patterns import WalkPattern
 from nircli.analysis.share import Shares
 from nircli.analysis.terms import Named, Term, terms_of
 from nircli.errors import near_names
 from nircli.model.graph import Graph
+from nircli.model.names import path_text
 from nircli.render.terminal.lines import QUIET, STRONG, TYPE, Line, flowed, line, table, wrapped
-from nircli.render.wording import counted, path_text, percent
+from nircli.render.wording import counted, percent
 
 _LONGEST_WHOLE_WALK = 40
 _KEPT_AT_EACH_END = 6
@@ -37,7 +38,7 @@ def find_lines(
 
 
 def no_match_lines(
-    root: Graph, pattern: Pattern, idle: Sequence[Term], width: int = 80
+    root: Graph, pattern: WalkPattern, idle: Sequence[Term], width: int = 80
 ) -> Iterator[Line]:
     # A name that takes no node has a warning of its own.
     absent = " or ".join(term.text for term in idle if not isinstance(term, Named))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nircli.analysis.grad import Gradients, NodeGradient
 from nircli.errors import cut_short
+from nircli.model.names import path_text
 from nircli.model.primitives import OUTPUT, Family
 from nircli.render.terminal.lines import (
     ADDED,
@@ -19,7 +20,7 @@ from nircli.render.terminal.lines import (
     line,
     padded,
 )
-from nircli.render.wording import counted, path_text
+from nircli.render.wording import counted
 
 _MOST_LISTED = 24
 _MOST_LOOPS = 10

@@ -13,8 +13,8 @@ from nircli.merge.decisions import (
     TypeDecision,
 )
 from nircli.merge.lineage import Lineage
-from nircli.merge.sides import BRANCHES, OURS, THEIRS, Side
 from nircli.merge.three_way import Merge
+from nircli.merge.versions import BRANCHES, OURS, THEIRS, Version
 from nircli.render.changes import detail
 from nircli.render.terminal.conflicts import conflict_lines, error_lines, link_text, place
 from nircli.render.terminal.lines import (
@@ -146,6 +146,6 @@ def _rows(decision: Decision, changes: _Changes) -> Iterator[list[Line]]:
             yield _whole_node(node, side)
 
 
-def _whole_node(node: Lineage, side: Side) -> list[Line]:
+def _whole_node(node: Lineage, side: Version) -> list[Line]:
     mark = ("+ ", ADDED) if node.present[side] else ("- ", REMOVED)
     return [line(mark, place(node)), line((node.types[side] or node.types.base or "", TYPE))]

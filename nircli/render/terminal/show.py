@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from nircli.compare.fields import Content, Inferred, is_annotation, is_default, setting_value
+from nircli.compare.content import Content, Inferred, is_annotation, setting_value
 from nircli.compare.nodes import field_order
 from nircli.errors import listing
 from nircli.model.graph import Graph
-from nircli.model.names import join
+from nircli.model.names import join, path_text
 from nircli.model.node import Node
-from nircli.model.primitives import GRAPH, INFERABLE, INPUT, OUTPUT, PORTS, SETTINGS
+from nircli.model.primitives import GRAPH, INPUT, OUTPUT, Extent
 from nircli.model.shapes import infer_shapes
 from nircli.model.summary import summarise
 from nircli.model.tensor import TEXT, Tensor
@@ -30,7 +30,6 @@ from nircli.render.wording import (
     counted,
     flow_text,
     number,
-    path_text,
     percent,
     scalar_text,
     shape_text,
@@ -47,7 +46,7 @@ def show_lines(root: Graph, width: int = 80, path: str = "") -> list[Line]:
     """One line for each node of the graph at `path`, and for the root its totals."""
     shapes = infer_shapes(root)
     nodes = [(join(path, inner), node) for inner, node in root.level(path).walk()]
-    links = _links(root)
+    links, content = _links(root), Content(root)
     counts = [f"{n:,}" if (n := parameter_count(node)) else "" for _, node in nodes]
     count_width = max(map(len, counts), default=0)
     rows = [
@@ -64,9 +63,9 @@ def show_lines(root: Graph, width: int = 80, path: str = "") -> list[Line]:
     column = sum(each + 2 for each in widths if each)
     indent = column if width - column >= _LEAST_ROOM_FOR_VALUES else 4
     lines: list[Line] = []
-    for (inner, node), row in zip(nodes, rows, strict=True):
+    for (inner, _), row in zip(nodes, rows, strict=True):
         *first, start = fitted(row, widths, width, indent=4)
-        items = [*links.get(inner, ()), *_values_that_matter(node)]
+        items = [*links.get(inner, ()), *_values_that_matter(content, inner)]
         if items:
             start.append(" " * max(2, column - start.cell_len))
         has_room = all(indent + item.cell_len <= width for item in items)
@@ -104,15 +103,18 @@ def _links(root: Graph) -> dict[str, list[Line]]:
     return links
 
 
-def _values_that_matter(node: Node) -> Iterator[Line]:
+def _values_that_matter(content: Content, path: str) -> Iterator[Line]:
+    node = content.nodes[path]
     for name in sorted(node.fields, key=lambda name: field_order(node, name)):
         tensor = node.fields[name]
-        if is_annotation(name) or name in INFERABLE or (name == "shape" and node.type in PORTS):
+        if is_annotation(name) or (
+            name in node.specs and node.specs[name].extent is Extent.LENGTHS
+        ):
             continue
-        usual = name in _USUAL and setting_value(name, tensor) == _USUAL[name]
-        if name == "weight" and tensor.ndim > 2 and node.primitive and node.primitive.spatial_axes:
+        usual = name in _USUAL and setting_value(node, name, tensor) == _USUAL[name]
+        if name == "weight" and tensor.ndim > 2 and node.spatial_axes:
             yield line(("kernel ", QUIET), shape_text(tensor.shape[2:]))
-        if not usual and not is_default(name, tensor):
+        if not usual and not content.is_unsaid(path, name):
             yield line((f"{name} ", QUIET), tensor_text(tensor))
 
 
@@ -148,7 +150,9 @@ def node_lines(root: Graph, path: str, width: int = 80) -> list[Line]:
             lines += flowed(line((f"  {label:6}", QUIET)), items, width, indent=8, separator=", ")
     fields = {**Content(root).fields(path), **node.fields}
     names = sorted(fields, key=lambda name: field_order(node, name))
-    rows = [[line("  ", name), *map(line, _field_cells(name, fields[name]))] for name in names]
+    rows = [
+        [line("  ", name), *map(line, _field_cells(node, name, fields[name]))] for name in names
+    ]
     widths = column_widths(rows)
     for row in rows:
         lines += fitted(row, widths, width, indent=6)
@@ -157,13 +161,13 @@ def node_lines(root: Graph, path: str, width: int = 80) -> list[Line]:
     return lines
 
 
-def _field_cells(name: str, tensor: Tensor) -> list[str]:
+def _field_cells(node: Node, name: str, tensor: Tensor) -> list[str]:
     cells = [tensor.dtype, shape_text(tensor.shape)]
     if isinstance(tensor, Inferred):
         return ["", "", f"absent; inferred as {tensor.read().tolist()}"]
     if tensor.dtype == TEXT and tensor.size == 1:
         return [*cells, scalar_text(tensor.text() or "", most=2000)]
-    if name in SETTINGS and tensor.ndim and setting_value(name, tensor) is not None:
+    if tensor.ndim and setting_value(node, name, tensor) is not None:
         return [*cells, str(tensor.read().tolist())]
     cells.append(tensor_text(tensor))
     if tensor.is_numeric and tensor.size > 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nircli.errors import listing
-from nircli.rules.chips.layout import Layer
+from nircli.rules.chips.chip_model import Layer
 from nircli.rules.chips.target import Core, Target
 from nircli.rules.finding import Finding
 

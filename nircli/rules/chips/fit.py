@@ -8,9 +8,9 @@ from typing import Any
 from nircli.errors import listing
 from nircli.model.graph import Graph
 from nircli.model.primitives import INPUT, PORTS
+from nircli.rules.chips.chip_model import ChipModel
 from nircli.rules.chips.cores import unplaced
 from nircli.rules.chips.features import FEATURES
-from nircli.rules.chips.layout import Layout
 from nircli.rules.chips.measures import MEASURES
 from nircli.rules.chips.target import Limit, Target
 from nircli.rules.finding import Finding, Level
@@ -45,7 +45,7 @@ def _is_within(name: str, value: int, limit: Limit) -> bool:
 
 class Fit:
     def __init__(self, root: Graph, target: Target) -> None:
-        self.model, self.target = Layout(root), target
+        self.model, self.target = ChipModel(root), target
 
     @cached_property
     def _readings(self) -> dict[str, list[tuple[str, int]]]:
@@ -73,7 +73,7 @@ class Fit:
 
     def findings(self) -> Iterator[Finding]:
         target = self.target
-        yield from self._wiring()
+        yield from self._types_and_edges()
         for path in self.model.of_type(INPUT):
             if self.model.shapes[path].output is None:
                 message = f"{path} has no shape, so the limits of {target.name} cannot be checked"
@@ -85,17 +85,17 @@ class Fit:
             yield from filter(None, (self._excess(name, *reading) for reading in readings))
         yield from self._unplaced
 
-    def _wiring(self) -> Iterator[Finding]:
-        target, graph = self.target, self.model.graph
+    def _types_and_edges(self) -> Iterator[Finding]:
+        target = self.target
         types: dict[str, str] = {}
-        for path, node in graph.walk():
+        for path, node in self.model.circuit.steps.items():
             if target.types is None or node.type in (*target.types, *PORTS):
                 types[path] = node.type
             else:
                 message = f"{path} has the type {node.type}, which {target.name} does not support"
                 yield Finding(path, message, f"one of {listing(target.types, most=20)}")
         for source, kind in types.items():
-            for user in sorted(set(graph.users[source]) & types.keys()):
+            for user in sorted(set(self.model.users[source]) & types.keys()):
                 if kind in target.edges and types[user] not in target.edges[kind]:
                     message = f"{source} ({kind}) feeds {user} ({types[user]}), "
                     message += f"which {target.name} does not support"

@@ -6,10 +6,11 @@ from math import prod
 
 import numpy as np
 
-from nircli.model.blocks import boxes
+from nircli.model.blocks import Shape, boxes
 from nircli.model.primitives import INPUT, OUTPUT, Family, ShapeRule
+from nircli.model.shape_rules import Window
 from nircli.model.tensor import Array, Tensor
-from nircli.rules.chips.layout import Layout
+from nircli.rules.chips.chip_model import ChipModel
 
 # (a node's path, or "" for the whole model; how much it uses)
 Readings = Iterable[tuple[str, int]]
@@ -20,35 +21,35 @@ class Measure:
     """`noun` follows the figure, as in "5 of 16 inputs". `is_minimum` makes the limit a floor."""
 
     noun: str
-    read: Callable[[Layout], Readings]
+    read: Callable[[ChipModel], Readings]
     is_minimum: bool = False
 
 
-def _total(paths: Callable[[Layout], list[str]]) -> Callable[[Layout], Readings]:
+def _total(paths: Callable[[ChipModel], list[str]]) -> Callable[[ChipModel], Readings]:
     return lambda model: [("", sum(map(model.size, paths(model))))]
 
 
-def _setting(rule: ShapeRule, name: str) -> Callable[[Layout], Readings]:
+def _of_convolutions(read: Callable[[Window], Shape]) -> Callable[[ChipModel], Readings]:
     return lambda model: (
-        (path, value) for path in model.of_rule(rule) for value in model.setting(path, name)
+        (path, value)
+        for path in model.of_rule(ShapeRule.CONVOLUTION)
+        for value in read(model.window(path))
     )
 
 
-def _hidden_past_weights(model: Layout, *, from_inputs: bool) -> list[str]:
+def _hidden_past_weights(model: ChipModel, *, from_inputs: bool) -> list[str]:
     if from_inputs:
-        near = model.past_weights(model.of_type(INPUT), model.graph.users)
+        near = model.past_weights(model.of_type(INPUT), model.users)
     else:
-        near = model.past_weights(model.readouts, model.graph.producers)
+        near = model.past_weights(model.readouts, model.producers)
     hidden = set(model.hidden)
     return [path for path in near if path in hidden]
 
 
-def _fan_in(model: Layout) -> Readings:
+def _fan_in(model: ChipModel) -> Readings:
     dense = set(model.of_rule(ShapeRule.DENSE))
     for path in model.hidden:
-        weights = (
-            model.nodes[p].fields["weight"] for p in model.graph.producers[path] if p in dense
-        )
+        weights = (model.nodes[p].fields["weight"] for p in model.producers[path] if p in dense)
         rows = [
             _nonzero_in_each_row(w) for w in weights if w.shape[:-1] == model.shapes[path].input
         ]
@@ -63,18 +64,18 @@ def _nonzero_in_each_row(weight: Tensor) -> Array:
     return counts
 
 
-def _fan_out(model: Layout) -> Readings:
+def _fan_out(model: ChipModel) -> Readings:
     for path in model.of_family(Family.NEURON):
-        after = model.next_layers(path, model.graph.users)
+        after = model.next_layers(path, model.users)
         yield path, sum(model.nodes[name].is_a(Family.WEIGHTS) for name in after)
 
 
-def _pool_size(model: Layout) -> Iterator[tuple[str, int]]:
+def _pool_size(model: ChipModel) -> Iterator[tuple[str, int]]:
     """Pools in a row act as one, with the product of their sizes."""
     sizes: dict[str, int] = {}
     for path in model.of_rule(ShapeRule.POOLING):
-        before = max((sizes.get(name, 1) for name in model.graph.producers[path]), default=1)
-        sizes[path] = min(before * max(model.setting(path, "kernel_size")), 1 << 62)
+        before = max((sizes.get(name, 1) for name in model.producers[path]), default=1)
+        sizes[path] = min(before * max(model.window(path).kernel), 1 << 62)
         yield path, sizes[path]
 
 
@@ -117,7 +118,7 @@ MEASURES = {
     "kernel-size": Measure(
         "rows or columns in a kernel", lambda model: ((x.path, max(x.kernel)) for x in model.layers)
     ),
-    "stride": Measure("stride", _setting(ShapeRule.CONVOLUTION, "stride")),
-    "padding": Measure("rows or columns of padding", _setting(ShapeRule.CONVOLUTION, "padding")),
+    "stride": Measure("stride", _of_convolutions(lambda w: w.stride)),
+    "padding": Measure("rows or columns of padding", _of_convolutions(lambda w: w.after)),
     "pool-size": Measure("pool size", _pool_size),
 }

@@ -12,7 +12,7 @@ from nircli.rules.chips.features import FEATURES
 from nircli.rules.chips.measures import MEASURES
 from nircli.toml_files import read_toml, unusable
 
-_FOLDER = Path(__file__).parents[1] / "targets"
+_FOLDER = Path(__file__).parent / "targets"
 _KEYS = (
     "name",
     "sources",

@@ -1,0 +1,1 @@
+"""The ways to pair the nodes of two models, one for each `--by`."""

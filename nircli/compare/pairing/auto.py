@@ -1,0 +1,85 @@
+"""`--by auto`: the pairing that explains the difference most briefly."""
+
+from collections import Counter
+
+from nircli.compare.content import Content
+from nircli.compare.differ import Differ
+from nircli.compare.nodes import Comparison
+from nircli.compare.pairing.alignment.fingerprints import Fingerprints
+from nircli.compare.pairing.alignment.level import best_pairs, tied_vertices
+from nircli.compare.pairing.alignment.problem import NumberedGraph, Problem
+from nircli.compare.pairs import Pairing, pair_by_name, pair_levels, paired_names
+from nircli.compare.report import Report
+from nircli.model.graph import Graph
+from nircli.model.names import join
+
+
+def pair_automatically(comparison: Comparison) -> Pairing:
+    a, b = comparison.a.root, comparison.b.root
+    if same_names_and_edges(a, b) and not (
+        comparison.options.ids_decide and _ids_moved(comparison)
+    ):
+        # No pairing beats one changed node. And where names leave none, even under a tolerance,
+        # `auto` must agree with `name`.
+        by_name, changed = pair_by_name(a, b), set()
+        for change, hidden in Differ(comparison, by_name, detailed=False).changes():
+            changed |= set() if hidden else {change.node}
+            if len(changed) > 1:
+                break
+        else:
+            return by_name
+    return align(comparison)
+
+
+def _ids_moved(comparison: Comparison) -> bool:
+    return any(node.id != comparison.b.nodes[path].id for path, node in comparison.a.nodes.items())
+
+
+def same_names_and_edges(a: Graph, b: Graph) -> bool:
+    """The same names, types and edges, at every depth."""
+    if a.type != b.type or a.nodes.keys() != b.nodes.keys():
+        return False
+    for name, old in a.nodes.items():
+        new = b.nodes[name]
+        if old.type != new.type:
+            return False
+        if isinstance(old, Graph) and isinstance(new, Graph) and not same_names_and_edges(old, new):
+            return False
+    return a.edges == b.edges or Counter(a.edges) == Counter(b.edges)
+
+
+def align(comparison: Comparison) -> Pairing:
+    prints = Fingerprints()
+
+    def match(path_a: str, old: Graph, path_b: str, new: Graph) -> dict[str, str]:
+        ours, theirs = (
+            NumberedGraph(comparison.a, path_a, old, prints),
+            NumberedGraph(comparison.b, path_b, new, prints),
+        )
+        pairs = best_pairs(Problem(ours, theirs, prints, comparison.options.ids_decide))
+        return {ours.names[i]: theirs.names[j] for i, j in pairs.items() if i < ours.size}
+
+    return pair_levels(comparison.a.root, comparison.b.root, match)
+
+
+def ambiguous(report: Report) -> frozenset[str]:
+    """The paths in A that could as well have been paired another way, with all inside them."""
+    a, b, prints = Content(report.a), Content(report.b), Fingerprints()
+    found: set[str] = set()
+    for path_a, path_b in report.pairs.items():
+        old, new = a.nodes[path_a], b.nodes[path_b]
+        if not (isinstance(old, Graph) and isinstance(new, Graph)):
+            continue
+        names = paired_names(report.pairs, path_a, old)
+        if all(name_a == name_b for name_a, name_b in names.items()) and (
+            len(names) in (len(old.nodes), len(new.nodes))
+        ):
+            continue
+        ours, theirs = NumberedGraph(a, path_a, old, prints), NumberedGraph(b, path_b, new, prints)
+        problem = Problem(ours, theirs, prints, report.options.ids_decide)
+        pairs = {ours.index[n]: theirs.index[names[n]] for n in old.nodes if n in names}
+        for vertex in tied_vertices(problem, problem.missing | pairs):
+            found.add(path := join(path_a, ours.names[vertex]))
+            if isinstance(node := a.nodes[path], Graph):
+                found.update(join(path, inner) for inner in node)
+    return frozenset(found)

@@ -1,0 +1,1 @@
+"""Comparing two tensors: statistics, and the pattern that explains a change."""

@@ -1,0 +1,168 @@
+"""Comparing the values of two tensors of one shape, a block at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf, isfinite
+
+import numpy as np
+
+from nircli.compare.options import EXACT, Tolerance
+from nircli.compare.report import Element, Statistics
+from nircli.model.blocks import Slices, boxes, in_parallel
+from nircli.model.tensor import Array, Tensor
+
+CLOSE_RTOL = {"float16": 1e-3, "float32": 1e-5, "float64": 1e-14}
+_WORST_KEPT = 5
+_SAMPLE_SIZE = 256
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Statistics, and what the same pass learned that rules patterns out cheaply.
+
+    `sample` holds a few old and new values. `balanced` is false if the sums clearly differ.
+    """
+
+    statistics: Statistics
+    all_became_zero: bool
+    balanced: bool
+    sample: tuple[Array, Array]
+
+
+def unequal(old: Array, new: Array, tolerance: Tolerance = EXACT) -> Array:
+    """Where two blocks differ. NaN equals NaN, 0 equals -0, and an infinity equals only itself."""
+    old, new = np.atleast_1d(old, new)
+    kinds = {old.dtype.kind, new.dtype.kind}
+    if "O" in kinds:
+        return np.asarray(old.astype(object) != new.astype(object))
+    if "f" not in kinds:
+        return np.asarray(old != new)
+    wide = _wide_type(old, new)
+    with np.errstate(all="ignore"):
+        mask: Array = old != new if wide is np.float64 else old.astype(wide) != new.astype(wide)
+        if not mask.any():
+            return mask
+        if (missing := np.isnan(old)).any():
+            mask &= ~(missing & np.isnan(new))
+        if tolerance:
+            rtol = tolerance.rtol
+            if tolerance.close:
+                rtol = max(CLOSE_RTOL.get(block.dtype.name, 0) for block in (old, new))
+            old, new = old.astype(wide), new.astype(wide)
+            largest = np.maximum(np.abs(old), np.abs(new))
+            gap, allowed = np.abs(old - new), tolerance.atol + rtol * largest
+            if (overflowed := gap == inf).any():
+                gap[overflowed] = np.abs(old / 2 - new / 2)[overflowed]
+                allowed[overflowed] = (tolerance.atol / 2 + rtol * (largest / 2))[overflowed]
+            mask &= ~((gap <= allowed) & (largest < inf))
+    return mask
+
+
+def _wide_type(old: Array, new: Array) -> type:
+    """A float that holds both exactly: float64 cannot hold every 64-bit integer."""
+    has_long = any(block.dtype.kind in "iu" and block.itemsize == 8 for block in (old, new))
+    return np.longdouble if has_long else np.float64
+
+
+def provably_equal(old: Tensor, new: Tensor) -> bool:
+    return old is new or ((key := old.content_key) is not None and key == new.content_key)
+
+
+def values_equal(old: Tensor, new: Tensor, tolerance: Tolerance = EXACT) -> bool:
+    """Stops at the first block that differs."""
+
+    def agree(box: Slices) -> bool:
+        if old.stored_alike(new, box):
+            return True
+        return not unequal(old.read(box), new.read(box), tolerance).any()
+
+    return provably_equal(old, new) or all(in_parallel(agree, _shared_boxes(old, new)))
+
+
+def tensors_equal(old: Tensor | None, new: Tensor | None) -> bool:
+    """Whether both are there, with the same dtype, shape and values."""
+    if old is None or new is None or (old.dtype, old.shape) != (new.dtype, new.shape):
+        return False
+    return values_equal(old, new)
+
+
+def paired_blocks(old: Tensor, new: Tensor) -> Iterator[tuple[Array, Array]]:
+    return in_parallel(
+        lambda box: (old.read(box).ravel(), new.read(box).ravel()), _shared_boxes(old, new)
+    )
+
+
+def _shared_boxes(old: Tensor, new: Tensor) -> Iterator[Slices]:
+    """Cut along the larger chunks, which cost the most to inflate twice."""
+    layouts = [chunks for chunks in (old.chunks, new.chunks) if chunks]
+    return boxes(old.shape, max(layouts, key=np.prod, default=None))
+
+
+@dataclass(frozen=True)
+class _Block:
+    count: int
+    worst: list[tuple[float, Element]]
+    all_became_zero: bool
+    net: float
+    gross: float
+    sample: tuple[Array, Array]
+
+
+def measure(old: Tensor, new: Tensor, tolerance: Tolerance) -> Measured | None:
+    """How two tensors differ, reading each at most once; None if they do not."""
+
+    def examine(box: Slices) -> _Block | None:
+        if old.stored_alike(new, box):
+            return None
+        return _examine(old.read(box), new.read(box), box, tolerance)
+
+    if provably_equal(old, new):
+        return None
+    count, net, gross, all_became_zero, sample = 0, 0.0, 0.0, True, None
+    worst: list[tuple[float, Element]] = []
+    for block in in_parallel(examine, _shared_boxes(old, new)):
+        if block:
+            count, net, gross = count + block.count, net + block.net, gross + block.gross
+            all_became_zero &= block.all_became_zero
+            worst = sorted(worst + block.worst, key=lambda w: (-w[0], w[1].position))[:_WORST_KEPT]
+            sample = sample or block.sample
+    if sample is None:
+        return None
+    max_abs = worst[0][0] if isfinite(worst[0][0]) else None
+    statistics = Statistics(count, old.size, max_abs, tuple(element for _, element in worst))
+    return Measured(statistics, all_became_zero, not abs(net) > 1e-5 * gross, sample)
+
+
+def _examine(old: Array, new: Array, box: Slices, tolerance: Tolerance) -> _Block | None:
+    shape, old, new = old.shape, old.ravel(), new.ravel()
+    mask = unequal(old, new, tolerance)
+    if not (count := int(np.count_nonzero(mask))):
+        return None
+    net = gross = 0.0
+    if "O" in (old.dtype.kind, new.dtype.kind):
+        gaps = np.where(mask, inf, -1.0)
+    else:
+        with np.errstate(all="ignore"):
+            # float32 is enough to find the largest gaps, unless something overflows.
+            quick = [np.float32] if old.dtype == new.dtype == np.float32 else []
+            for dtype in (*quick, _wide_type(old, new)):
+                gaps = np.subtract(new, old, dtype=dtype)
+                net, gross = float(gaps.sum()), float(np.abs(gaps, out=gaps).sum())
+                if isfinite(gross):
+                    break
+        if not isfinite(gross):
+            gaps[np.isnan(gaps)] = inf
+        if tolerance or not isfinite(gross):
+            gaps[~mask] = -1
+    worst, places = [], []
+    for _ in range(min(count, _WORST_KEPT)):
+        places.append(place := int(gaps.argmax()))
+        inside = np.unravel_index(place, shape) if shape else ()
+        position = tuple(side.start + int(i) for side, i in zip(box, inside, strict=True))
+        was, now = old.item(place), new.item(place)
+        gap = abs(now - was) if isfinite(gaps[place]) else inf
+        worst.append((gap, Element(position, was, now)))
+        gaps[place] = -1
+    all_became_zero = new.item(places[0]) == 0 and not (mask & (new != 0)).any()
+    chosen = np.r_[places, 0 : old.size : max(1, old.size // _SAMPLE_SIZE)]
+    return _Block(count, worst, all_became_zero, net, gross, (old[chosen], new[chosen]))

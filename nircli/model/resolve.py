@@ -1,0 +1,132 @@
+"""A node's fields as they are meant, and the faults that leave them without a meaning."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nircli.model.blocks import Shape
+from nircli.model.names import bracketed
+from nircli.model.node import Node, is_metadata
+from nircli.model.primitives import FIELDS, Extent, FieldSpec
+from nircli.model.shape_rules import (
+    Window,
+    declared_shape,
+    elementwise_shape,
+    node_shapes,
+    per_axis,
+    window_of,
+)
+from nircli.model.tensor import Tensor, filled
+
+
+@dataclass(frozen=True, eq=False)
+class Resolved:
+    """A sound node in its place. Indexing gives a parameter in its full shape, or its default."""
+
+    node: Node
+    input: Shape
+    output: Shape
+    window: Window | None
+
+    def __getitem__(self, name: str) -> Tensor:
+        spec, stored = self.node.specs[name], self.node.fields.get(name)
+        if stored is not None and stored.ndim:
+            return stored
+        shape = wanted_shape(self.node, spec) or self.output
+        if stored is None:
+            return filled(spec.default or 0, shape, "int8")
+        return filled(stored.read().item(), shape, stored.dtype)
+
+
+def resolve(node: Node, arriving: Shape | None = None) -> Resolved | None:
+    """Return the node as it is meant; None if it has a fault, or its shapes are not known."""
+    taken, given = node_shapes(node, arriving)
+    if not (taken and given and is_sound(node)):
+        return None
+    window = window_of(node, taken[-node.spatial_axes :]) if "stride" in node.specs else None
+    return Resolved(node, taken, given, window)
+
+
+def setting_spec(node: Node, name: str) -> FieldSpec | None:
+    """Return the spec of a setting. Digests go by this, so a setting of any type counts."""
+    spec = node.specs.get(name) or FIELDS.get(name)
+    return spec if spec and spec.is_setting else None
+
+
+def wanted_shape(node: Node, spec: FieldSpec) -> Shape | None:
+    """Return the shape that the node's other fields ask of a parameter, if they ask for one."""
+    if spec.extent is Extent.EACH_ELEMENT:
+        alike = (f for f, each in node.specs.items() if each.extent is Extent.EACH_ELEMENT)
+        shapes = (node.fields[f].shape for f in alike if f in node.fields)
+        return elementwise_shape(node) or next(filter(None, shapes), None)
+    kernel = next((each for each in node.specs.values() if each.extent is Extent.KERNEL), None)
+    if kernel in (None, spec) or kernel.name not in node.fields or _parameter_fault(node, kernel):
+        return None
+    return node.fields[kernel.name].shape[: 1 if node.spatial_axes else -1]
+
+
+def is_sound(node: Node) -> bool:
+    """Whether it is a primitive with all that it needs, and no field that does not fit."""
+    return bool(node.primitive) and not missing_fields(node) and not any(faults(node))
+
+
+def missing_fields(node: Node) -> list[str]:
+    return [f for f, spec in node.specs.items() if not spec.is_optional and f not in node.fields]
+
+
+def unknown_fields(node: Node) -> list[str]:
+    stored = dict.fromkeys(name.partition("/")[0] for name in (*node.fields, *node.empty_groups))
+    return [name for name in stored if name not in node.specs and not is_metadata(name)]
+
+
+def faults(node: Node) -> Iterator[tuple[str, str]]:
+    """Yield each field that does not fit its spec, with the end of a sentence that says how."""
+    for name, spec in node.specs.items():
+        judge = _setting_fault if spec.is_setting else _parameter_fault
+        if name in node.fields and (fault := judge(node, spec)):
+            yield name, fault
+
+
+def _parameter_fault(node: Node, spec: FieldSpec) -> str | None:
+    tensor, axes = node.fields[spec.name], node.spatial_axes
+    if not tensor.is_numeric:
+        return f"holds {tensor.dtype}, not real numbers"
+    if not tensor.size:
+        fault = "which holds no values"
+    elif spec.extent is Extent.KERNEL and (tensor.ndim != axes + 2 if axes else tensor.ndim < 2):
+        fault = f"but that of a {node.type} has {axes + 2} axes"
+    elif tensor.shape and (wanted := wanted_shape(node, spec)) and wanted != tensor.shape:
+        is_bias = spec.extent is Extent.EACH_OUTPUT
+        source = "its weight asks for" if is_bias else "its other fields have"
+        fault = f"but {source} {bracketed(wanted)}"
+    else:
+        return None
+    return f"has the shape {bracketed(tensor.shape)}, {fault}"
+
+
+def _setting_fault(node: Node, spec: FieldSpec) -> str | None:
+    name, axes = spec.name, node.spatial_axes
+    tensor, values = node.fields[name], node.integers(name)
+    if tensor.text() in spec.words:
+        return None
+    if spec.extent is Extent.LENGTHS:
+        wanted = f"{axes} lengths" if axes > 1 else "one length" if axes else "a list of lengths"
+        is_placeholder = values is not None and not any(values)
+        shape = declared_shape(node, name)
+        fine = is_placeholder or bool(shape and len(shape) == (axes or len(shape)))
+    elif spec.extent is Extent.EACH_AXIS:
+        wanted = f"a whole number from {spec.least} up" + ", or one for each axis" * (axes > 1)
+        fine = min(per_axis(node, name, axes) or (-1,)) >= spec.least
+    elif name == "groups":
+        channels = (wanted_shape(node, spec) or (0,))[0]
+        wanted = f"a whole number that divides its {channels or 'number of'} output channels"
+        (groups,) = per_axis(node, name, 1) or (0,)
+        fine = groups > 0 and channels % groups == 0
+    else:
+        wanted, fine = "one whole number", per_axis(node, name, 1) is not None
+    return None if fine else f"is {_shown(tensor)}, but must be {wanted}"
+
+
+def _shown(tensor: Tensor) -> str:
+    if tensor.size > 8:
+        return f"{tensor.dtype} of the shape {bracketed(tensor.shape)}"
+    return repr(tensor.read().tolist())[:60]

@@ -1,0 +1,1 @@
+"""From the values that a user gives to a node's fields."""

@@ -1,0 +1,57 @@
+"""Reading `FIELD=VALUE`: a number, a JSON list, text, or `@array.npy`."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from nircli.errors import NirError
+from nircli.rewrite.assigning.arrays import NpyTensor
+from nircli.rewrite.assigning.values import Spelled
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,30}")
+_REAL = re.compile(
+    r"[-+]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.A
+)
+_TRUTHS = {"true": True, "false": False}
+_MOST_QUOTED = 60
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for assignment in assignments:
+        field, equals, text = assignment.partition("=")
+        if not (field := field.strip()) or not equals:
+            raise _unreadable(assignment, "it is not FIELD=VALUE", "--set v_threshold=0.8")
+        if field in values:
+            raise _unreadable(assignment, f"{field} is set twice", "one value for each field")
+        values[field] = _value(assignment, text)
+    return values
+
+
+def _value(assignment: str, text: str) -> object:
+    bare = text.strip()
+    if not bare:
+        raise _unreadable(assignment, "the value is empty", "a value, or '\"\"' for empty text")
+    if _INTEGER.fullmatch(bare):
+        return Spelled(int(bare), text)
+    if _REAL.fullmatch(bare):
+        return Spelled(float(bare), text)
+    if bare.lower() in _TRUTHS:
+        return Spelled(_TRUTHS[bare.lower()], text)
+    if bare.startswith("@"):
+        # The shell leaves a ~ after the @ as it is.
+        return NpyTensor(Path.home() / bare[3:] if bare.startswith("@~/") else Path(bare[1:]))
+    if bare.startswith(("[", '"')):
+        try:
+            return json.loads(bare)
+        except (ValueError, RecursionError) as error:
+            hint = "a list such as [1, 2.5], in quotes so that the shell keeps it whole"
+            raise _unreadable(assignment, f"it is not valid JSON: {error}", hint) from None
+    return text
+
+
+def _unreadable(assignment: str, cause: str, hint: str) -> NirError:
+    if len(assignment) > _MOST_QUOTED:
+        assignment = f"{assignment[:_MOST_QUOTED]}…"
+    return NirError(f"cannot use --set '{assignment}'", cause, hint=hint)

@@ -1,0 +1,1 @@
+"""The edits that a user asks for by naming nodes."""

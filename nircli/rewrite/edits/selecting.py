@@ -1,0 +1,96 @@
+"""Which nodes an edit is about, and which names it may give."""
+
+from collections.abc import Iterable, Sequence
+
+from nircli.circuit.circuit import reached
+from nircli.errors import NirError, listing
+from nircli.model.editable import EditableGraph
+from nircli.model.graph import Graph
+from nircli.model.names import join
+from nircli.model.primitives import INPUT
+from nircli.model.selectors import select
+from nircli.rewrite.edit import Refusal
+
+_MOST_LISTED = 20
+
+
+def one_node(root: Graph, selector: str, hint: str = "the path of one of them") -> str:
+    paths = select(root, selector)
+    if len(paths) > 1:
+        raise NirError(
+            f"'{selector}' matches {len(paths):,} nodes in {root.label}",
+            listing(paths, _MOST_LISTED),
+            hint=hint,
+        )
+    return paths[0]
+
+
+def chosen_nodes(root: Graph, selector: str, every: bool) -> list[str]:
+    if every:
+        return select(root, selector)
+    return [one_node(root, selector, "the path of one of them, or --all")]
+
+
+def neighbour(root: Graph, selector: str, level: str) -> str:
+    """One node, which may go by its bare name in the graph at `level` if no path is spelled so."""
+    if selector not in root and join(level, selector) in root:
+        return join(level, selector)
+    return one_node(root, selector)
+
+
+def outermost(root: Graph, paths: Iterable[str]) -> list[str]:
+    """Without the nodes that are inside another of them, since a subgraph goes whole."""
+    chosen = dict.fromkeys(paths)
+
+    def is_inside(path: str) -> bool:
+        while path:
+            path = root.split(path)[0]
+            if path in chosen:
+                return True
+        return False
+
+    return [path for path in chosen if not is_inside(path)]
+
+
+def group_of_nodes(root: Graph, selectors: Sequence[str]) -> tuple[str, list[str]]:
+    """(the path of one graph, the names in it that the selectors match, in dataflow order)."""
+    paths = outermost(root, (path for selector in selectors for path in select(root, selector)))
+    if paths in ([], [""]):
+        raise Refusal("no node inside the model is selected", hint="--node with a path or a glob")
+    levels = {root.split(path)[0]: path for path in paths}
+    if len(levels) > 1:
+        raise Refusal(
+            f"{listing(levels.values())} are in different graphs",
+            hint="nodes of one graph, or `nir flatten` first",
+        )
+    (level,), names = levels, {root.split(path)[1] for path in paths}
+    return level, [name for name in root.level(level).order if name in names]
+
+
+def check_name(level: EditableGraph, name: str) -> None:
+    """A name that only an edge mentions is free: taking it is how such an edge is mended."""
+    if "/" in name:
+        own = name.removeprefix(f"{level.path}/").strip("/").replace("/", ".")
+        raise Refusal(
+            f"the name '{name}' has a /, which in a path means 'inside a subgraph'",
+            hint=f"a name of its own, such as {own or 'hidden'}",
+        )
+    if name in ("", ".") or not name.isprintable():
+        raise Refusal(f"'{name}' cannot be a node's name", hint="a name in printable characters")
+    if name in level.nodes or name in level.groups:
+        raise Refusal(
+            f"the name {name} is taken", hint=f"a free one, such as {level.free_name(name)}"
+        )
+    if any(f"{field}/".startswith(f"nodes/{name}/") for field in level.graph.fields):
+        raise Refusal(f"the name {name} is taken by a dataset among the nodes", hint="another")
+
+
+def connected(level: EditableGraph, kind: str) -> set[str]:
+    """Return the names in one graph that an Input leads to, or that lead to an Output."""
+    graph = level.finished()
+    network = graph.to_networkx().subgraph(graph.nodes)
+    return (
+        reached(network, graph.inputs)
+        if kind == INPUT
+        else reached(network.reverse(), graph.outputs)
+    )

@@ -1,0 +1,1 @@
+"""Rewrites of a whole model, each a list of passes."""

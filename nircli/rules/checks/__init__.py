@@ -1,0 +1,1 @@
+"""The rules of `nir check`, by what they look at."""

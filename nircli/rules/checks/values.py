@@ -1,0 +1,65 @@
+"""Rules about the numbers in a model. They read it in blocks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nircli import progress
+from nircli.model.names import named
+from nircli.model.primitives import FieldSpec, Role
+from nircli.model.summary import summarise
+from nircli.model.tensor import Tensor
+from nircli.rules.checked_model import CheckedModel
+from nircli.rules.finding import Finding, Level
+from nircli.rules.rule import rule
+
+
+@rule("non-finite", Level.ERROR)
+def non_finite(model: CheckedModel) -> Iterator[Finding]:
+    """A parameter holds NaN or an infinity.
+
+    `nir.read` accepts these. A decay factor of exactly 1 exports as an infinite time constant.
+    """
+    floats = [each for each in _parameters(model) if each[2].is_float]
+    with progress.task(f"Checking {model.root.label}", sum(t.nbytes for _, _, t in floats)):
+        faulty = [
+            each for each in floats if not all(np.isfinite(b).all() for b in each[2].blocks())
+        ]
+    for path, spec, tensor in faulty:
+        summary = summarise(tensor)
+        kinds = {"NaN": summary.nans, "infinite": summary.infinities}
+        what = " or ".join(kind for kind, count in kinds.items() if count)
+        message = f"{spec.name} of {named(path)} is {what} {_share(sum(kinds.values()), tensor)}"
+        if summary.infinities and spec.role in (Role.TIME_CONSTANT, Role.GAIN):
+            hint = "a decay factor below 1, or a neuron with no leak (IF, I)"
+        else:
+            hint = "an earlier checkpoint, or `nir replace --set` with finite values"
+        yield Finding(path, message, hint, field=spec.name)
+
+
+@rule("non-positive-tau", Level.ERROR)
+def non_positive_tau(model: CheckedModel) -> Iterator[Finding]:
+    """A time constant is zero or less.
+
+    The neuron's state then diverges, or is undefined. `nir.read` accepts these.
+    """
+    for path, spec, tensor in _parameters(model):
+        if spec.role is not Role.TIME_CONSTANT:
+            continue
+        if count := sum(int(((b <= 0) & np.isfinite(b)).sum()) for b in tensor.blocks()):
+            message = f"{spec.name} of {named(path)} is zero or less {_share(count, tensor)}"
+            message += f", down to {summarise(tensor).low:.4g}"
+            hint = "keep decay factors between 0 and 1 in training, or `nir replace --set`"
+            yield Finding(path, message, hint, field=spec.name)
+
+
+def _parameters(model: CheckedModel) -> Iterator[tuple[str, FieldSpec, Tensor]]:
+    for path, node in model.root.walk():
+        for name in node.primitive.parameters if node.primitive else ():
+            tensor = node.fields.get(name)
+            if tensor and tensor.is_numeric and (model.scan is None or model.scan(tensor)):
+                yield path, node.specs[name], tensor
+
+
+def _share(count: int, tensor: Tensor) -> str:
+    return f"in {count:,} of {tensor.size:,} values" if tensor.size > 1 else "in its one value"

@@ -1,0 +1,1 @@
+"""What releases of the `nir` library make of a model, without importing one."""
