@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         stamp,
     )
     from nircli.api.files import load, save
+    from nircli.api.running import run
     from nircli.errors import NirError
     from nircli.model.graph import Graph
     from nircli.model.node import Node
@@ -44,6 +45,7 @@ __all__ = [
     "rename",
     "replace",
     "rewire",
+    "run",
     "save",
     "stamp",
 ]
@@ -55,6 +57,7 @@ _HOMES = {
     "model.node": "Node",
     "api.files": "load save",
     "api.comparing": "diff",
+    "api.running": "run",
     "api.checking": "check fix",
     "api.editing": "compose extract flatten insert nest remove rename replace rewire stamp",
 }

@@ -1,10 +1,18 @@
-"""Reading the TOML that users write: a target, or the configuration."""
+"""Reading the TOML that users write: a target, a framework, or the configuration."""
 
 import tomllib
+from collections.abc import Callable, Collection, Mapping
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from nircli.errors import NirError
+from nircli.errors import NirError, suggest
+
+_Parsed = TypeVar("_Parsed")
+
+
+class Mistake(Exception):
+    """Something wrong in a file's contents. Its arguments are the cause and the hint."""
 
 
 def read_toml(path: Path, role: str, remedy: str = "mend that line") -> dict[str, Any]:
@@ -22,3 +30,58 @@ def read_toml(path: Path, role: str, remedy: str = "mend that line") -> dict[str
 
 def unusable(path: Path, role: str, *cause: str, hint: str | None) -> NirError:
     return NirError(f"cannot use the {role} {path}", *cause, hint=hint)
+
+
+def built_in_names(home: Path) -> list[str]:
+    return sorted(path.stem for path in home.glob("*.toml"))
+
+
+def load_data_file(
+    name: str | PathLike[str],
+    folder: Path,
+    home: Path,
+    role: str,
+    parse: Callable[[dict[str, Any], str], _Parsed],
+) -> _Parsed:
+    """Parse one of the files in `home` by its name, or a user's, whose path starts at `folder`."""
+    path = home / f"{name}.toml" if name in built_in_names(home) else folder / name
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        hint = f"{suggest(str(name), built_in_names(home))}, or the path of a .toml file"
+        raise NirError(f"there is no {role} '{name}'", hint=hint)
+    try:
+        return parse(read_toml(path, role), path.stem)
+    except Mistake as mistake:
+        cause, hint = mistake.args
+        raise unusable(path, role, cause, hint=hint) from None
+
+
+def table_of(
+    value: object, place: str, keys: Collection[str], hints: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """Return a table that has only `keys`. `hints` has advice for some that it must not have."""
+    if not isinstance(value, dict):
+        raise Mistake(f"{place} must be a table, not {value!r}", "a line such as key = value in it")
+    table: dict[str, Any] = {}
+    for written, entry in value.items():
+        key = written if written in keys else written.replace("_", "-")
+        if key not in keys:
+            hint = (hints or {}).get(key) or suggest(key, keys)
+            raise Mistake(f"'{written}' in {place} is an unknown key", hint)
+        if key in table:
+            raise Mistake(f"'{key}' in {place} is given twice, with - and with _", "keep one")
+        table[key] = entry
+    return table
+
+
+def texts_of(value: object, place: str, choices: Collection[str] | None = None) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        raise Mistake(f"{place} takes a list of text, not {value!r}", 'a list such as ["a", "b"]')
+    return tuple(text_of(each, place, choices) for each in value)
+
+
+def text_of(value: object, place: str, choices: Collection[str] | None = None) -> str:
+    if not isinstance(value, str):
+        raise Mistake(f"{place} takes text, not {value!r}", "text in quotes")
+    if choices is not None and value not in choices:
+        raise Mistake(f"'{value}' in {place} is not known", suggest(value, choices))
+    return value

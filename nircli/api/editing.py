@@ -7,6 +7,7 @@ add an error raises `NirError`, unless `force` is given.
 from collections.abc import Iterable, Mapping
 
 from nircli.api.files import Model, as_graph
+from nircli.compare.options import several
 from nircli.model.graph import Graph
 from nircli.rewrite.edit import Edit
 from nircli.rewrite.edits import composing, extracting, nesting, replacing, rewiring, stamping
@@ -59,7 +60,7 @@ def rewire(
 ) -> Graph:
     """Have every user of `node`, those in `spare` aside, read `new` instead. `prune` removes the
     nodes that this cuts off from every Output."""
-    root, spared = as_graph(model), _several(spare)
+    root, spared = as_graph(model), several(spare)
     edit = rewiring.rewire(root, node, new, spared, prune=prune, every=all, force=force)
     return _result(edit, force)
 
@@ -76,7 +77,7 @@ def rename(model: Model, node: str, to: str, *, force: bool = False) -> Graph:
 
 def extract(model: Model, nodes: str | Iterable[str], *, force: bool = False) -> Graph:
     """Keep these nodes of one graph, with an Input or Output where edges are cut."""
-    return _result(extracting.extract(as_graph(model), _several(nodes)), force)
+    return _result(extracting.extract(as_graph(model), several(nodes)), force)
 
 
 def flatten(model: Model, *, force: bool = False) -> Graph:
@@ -86,7 +87,7 @@ def flatten(model: Model, *, force: bool = False) -> Graph:
 
 def nest(model: Model, nodes: str | Iterable[str], name: str, *, force: bool = False) -> Graph:
     """Move these nodes of one graph into a new subgraph."""
-    return _result(nesting.nest(as_graph(model), _several(nodes), name), force)
+    return _result(nesting.nest(as_graph(model), several(nodes), name), force)
 
 
 def compose(
@@ -106,10 +107,6 @@ def _replacement(
     fields: Mapping[str, object] | None, kind: str | None, source: Model | None, node: str | None
 ) -> Replacement:
     return Replacement(fields or {}, kind, None if source is None else as_graph(source), node)
-
-
-def _several(selectors: str | Iterable[str]) -> list[str]:
-    return [selectors] if isinstance(selectors, str) else list(selectors)
 
 
 def _result(edit: Edit, force: bool) -> Graph:

@@ -46,11 +46,11 @@ class Circuit:
         found = {path: resolve(node, shapes[path].arriving) for path, node in self.nodes.items()}
         return MappingProxyType({path: each for path, each in found.items() if each})
 
-    @property
+    @cached_property
     def inputs(self) -> list[str]:
         return [path for path, node in self.steps.items() if node.type == INPUT]
 
-    @property
+    @cached_property
     def outputs(self) -> list[str]:
         return [path for path, node in self.steps.items() if node.type == OUTPUT]
 

@@ -126,6 +126,11 @@ def active_config() -> "Config | None":
     return config
 
 
+def config_path() -> str | None:
+    config = active_config()
+    return str(config.path) if config else None
+
+
 def was_typed(parameter: str) -> bool:
     """Whether this parameter came from the command line, rather than the configuration."""
     source = click.get_current_context().get_parameter_source(parameter)

@@ -12,6 +12,7 @@ from nircli.errors import NirError, suggest
 # A file that comes with a repository must not decide what gets overwritten, or turn a check
 # into a listing that always passes.
 _COMMAND_LINE_ONLY = {"config", "no-config", "output", "in-place", "force", "log", "list-rules"}
+_COMMAND_LINE_ONLY |= {"save"}
 
 
 def configured_defaults(config: Config) -> dict[str, dict[str, Any]]:
@@ -64,6 +65,8 @@ def _checked(command: click.Command, option: click.Option, value: Any) -> Any:
         kinds, wanted = (int,), "a whole number"
     elif isinstance(option.type, click.types.FloatParamType):
         kinds, wanted = (int, float), "a number"
+    elif getattr(option.type, "takes_numbers", False):
+        kinds, wanted = (int, float, str), "a number, or text"
     else:
         kinds, wanted = (str,), "text, or a list of text" if option.multiple else "text"
     if any(type(each) not in kinds for each in values):

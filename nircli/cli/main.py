@@ -10,7 +10,7 @@ from nircli import watchdog
 
 
 def main() -> NoReturn:
-    # numpy would start a BLAS thread for each core, and nothing here multiplies large matrices.
+    # numpy would start a BLAS thread for each core, but our own threads already fill them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not hasattr(os, "fork"):
         _work()

@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 SECTIONS = {
-    "Look and compare": ("diff", "show", "hash", "find", "grad"),
+    "Look and compare": ("diff", "show", "run", "hash", "find", "grad"),
     "Check": ("check", "fix"),
     "Edit": (
         "replace",

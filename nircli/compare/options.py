@@ -92,9 +92,9 @@ def make_options(
         by=_choice(By, by, "a way to pair nodes"),
         tolerance=Tolerance(rtol, atol, close),
         ignore=change_classes(ignore),
-        ignore_nodes=_several(ignore_nodes),
-        ignore_fields=_several(ignore_fields),
-        ignore_values=_several(ignore_values),
+        ignore_nodes=several(ignore_nodes),
+        ignore_fields=several(ignore_fields),
+        ignore_values=several(ignore_values),
         fail_on=failing,
         port_names_count=fail_on is not None and ChangeClass.INTERFACE in failing,
         flatten=flatten,
@@ -103,13 +103,13 @@ def make_options(
 
 def change_classes(words: str | Iterable[str]) -> frozenset[ChangeClass]:
     """Classes from names, each of which may be a list with commas. `none` names no class."""
-    names = [name.strip() for text in _several(words) for name in text.split(",")]
+    names = [name.strip() for text in several(words) for name in text.split(",")]
     return frozenset(
         _choice(ChangeClass, name, "a class of change") for name in names if name != "none"
     )
 
 
-def _several(words: str | Iterable[str]) -> tuple[str, ...]:
+def several(words: str | Iterable[str]) -> tuple[str, ...]:
     return (words,) if isinstance(words, str) else tuple(words)
 
 

@@ -13,7 +13,8 @@ Slices = tuple[slice, ...]
 BLOCK_SIZE = 1 << 18
 # Row-major reading of a chunked tensor takes more at once, or each chunk is inflated many times.
 _BAND_SIZE = 1 << 21
-_THREADS = min(4, os.cpu_count() or 1)
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_THREADS = min(4, CORES)
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -59,20 +60,22 @@ def _tile(shape: Shape, sides: Shape) -> Iterator[Slices]:
     return product(*cuts)
 
 
-def in_parallel(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+def in_parallel(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], threads: int = _THREADS
+) -> Iterator[_Result]:
     """Like `map`, on threads, and never more than a few results ahead of the reader."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2 or _THREADS == 1:
+    if len(first) < 2 or threads == 1:
         yield from map(work, chain(first, items))
         return
     from concurrent.futures import Future, ThreadPoolExecutor  # small models never need it
 
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[_Result]] = deque()
         for item in chain(first, items):
             pending.append(pool.submit(work, item))
-            if len(pending) > _THREADS:
+            if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

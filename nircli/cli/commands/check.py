@@ -9,6 +9,7 @@ from nircli.cli import output
 from nircli.cli.base import (
     FILE,
     active_config,
+    config_path,
     format_option,
     nir_command,
     report_option,
@@ -114,7 +115,7 @@ def _checked(file: str, settings: "Settings", idle: IdleNames) -> "Result":
 
 
 def _report(results: "list[Result]", output_format: str, out: str | None) -> None:
-    config = str(found.path) if (found := active_config()) else None
+    config = config_path()
     if output_format == "json":
         failed = any(result.failed for result in results)
         files = [result.to_dict() for result in results]

@@ -9,7 +9,7 @@ import click
 from nircli.cli import output
 from nircli.cli.base import (
     FILE,
-    active_config,
+    config_path,
     format_option,
     nir_command,
     report_option,
@@ -118,13 +118,12 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
     if flags["close"] and was_typed("rtol"):
         raise click.UsageError("--close sets the relative tolerance itself: leave out --rtol")
     options = replace(options, verdict_only=flags["quiet"] and output_format == "text")
-    config = active_config()
     style = Style(
         output_format,
         out,
         flags["stat"],
         flags["verbose"],
-        str(config.path) if config else None,
+        config_path(),
     )
     if Path(a).is_dir() and Path(b).is_dir():
         return compare_directories(Path(a), Path(b), options, style)

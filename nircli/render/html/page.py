@@ -1,12 +1,8 @@
 """One self-contained page: the graph, and beside it a card for each node worth a look."""
 
-from base64 import b64encode
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from hashlib import sha256
-from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from nircli.compare.content import Content
@@ -17,15 +13,15 @@ from nircli.render.captions import verdict
 from nircli.render.changes import note_text, summary
 from nircli.render.html.cards import Card, Row, edges_card, entry_cards, node_card, renames_card
 from nircli.render.html.plots import plot_rows
+from nircli.render.html.templating import rendered
 from nircli.render.pictures.drawing import diff_drawing, model_drawing
-from nircli.render.pictures.parts import LOOKS, Drawing, DrawnNode, Status, every_box, legible
+from nircli.render.pictures.parts import LOOKS, Drawing, DrawnNode, Status, every_box
 from nircli.render.pictures.svg import inline_svg
 from nircli.render.wording import counted, version_text
 
 # These keep the page to a few megabytes, however large the model.
 _MOST_ROWS = 6000
 _MOST_PLOTS = 500
-_MOST_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -147,20 +143,15 @@ class _Page:
         index: Sequence[tuple[str, str, int | None]],
     ) -> str:
         wanted = sorted((row for row in self._rows if row.tensors), key=lambda row: row.is_uniform)
-        script = (files(__package__) / "templates" / "page.js").read_text("utf-8")
-        return (
-            _templates()
-            .get_template("page.html")
-            .render(
-                command=command,
-                title=title,
-                index=index,
-                sheets=sheets,
-                plots=plot_rows(wanted[:_MOST_PLOTS]),
-                cuts=list(self._cuts(len(wanted))),
-                script=Markup(script),
-                script_digest=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}",
-            )
+        plots, cuts = plot_rows(wanted[:_MOST_PLOTS]), list(self._cuts(len(wanted)))
+        return rendered(
+            "page.html",
+            command=command,
+            title=title,
+            index=index,
+            sheets=sheets,
+            plots=plots,
+            cuts=cuts,
         )
 
     def _cuts(self, plots_wanted: int) -> Iterator[str]:
@@ -169,19 +160,6 @@ class _Page:
             yield f"To stay small, this page leaves out {nodes}; --format text lists them all."
         if plots_wanted > _MOST_PLOTS:
             yield f"To stay small, this page plots {_MOST_PLOTS} of {plots_wanted:,} tensors."
-
-
-def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        finalize=lambda value: legible(value, _MOST_CHARACTERS) if type(value) is str else value,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.globals.update(counted=counted, looks=LOOKS)
-    return templates
 
 
 def _totals(*roots: Graph) -> list[tuple[str, str]]:

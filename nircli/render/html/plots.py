@@ -1,8 +1,5 @@
 """Histograms as SVG paths and heat maps as small PNG images, for the page to frame."""
 
-import struct
-import zlib
-from base64 import b64encode
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -11,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from nircli import progress
-from nircli.model.tensor import Array
 from nircli.render.html.cards import Row
+from nircli.render.html.png import png_url
 from nircli.render.html.scan import HeatMap, Histogram, change_map, histogram, value_map
 from nircli.render.wording import distinct_numbers, number, percent
 
@@ -109,24 +106,9 @@ def _heat_plot(heat: HeatMap, ramp: Ramp) -> HeatPlot:
     centres = (100 * (lit + 0.5) / pixels.shape).round(1).tolist() if len(lit) <= _FEW_CELLS else []
     return HeatPlot(
         heat,
-        image=Markup(f"data:image/png;base64,{b64encode(_png(pixels, palette)).decode()}"),
+        image=png_url(pixels, palette),
         gradient=",".join(f"#{bytes(colour).hex()}" for colour in ramp),
         greatest=number(greatest, 3),
         has_non_finite=not is_finite.all(),
         rings=[(x, y) for y, x in centres if pixels.size > _SMALL_CELLS],
     )
-
-
-def _png(pixels: Array, palette: Array) -> bytes:
-    """An indexed image: four chunks and an end mark, which is not worth an imaging library."""
-    height, width = pixels.shape
-    unfiltered_rows = np.pad(pixels, ((0, 0), (1, 0)))
-    chunks = (
-        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0),
-        b"PLTE" + palette[:, :3].tobytes(),
-        b"tRNS" + palette[:, 3].tobytes(),
-        b"IDAT" + zlib.compress(unfiltered_rows.tobytes()),
-        b"IEND",
-    )
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

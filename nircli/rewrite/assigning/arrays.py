@@ -1,55 +1,26 @@
 """Arrays that come from outside a model. Like its own tensors, they are read in blocks."""
 
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
-from nircli.errors import NirError
 from nircli.model.blocks import Shape, Slices
 from nircli.model.tensor import Array, ArrayTensor, Tensor
-
-_SAVE_AGAIN = "`np.save(path, np.asarray(values, 'float32'))`"
+from nircli.storage.arrays import read_npy, unreadable
 
 
 class NpyTensor(Tensor):
-    """A `.npy` file. It is mapped afresh for each block, or all of it would stay in memory."""
-
-    __slots__ = ("path",)
+    __slots__ = ("_array", "path")
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        mapped = self._mapped()
+        self.path, self._array = path, read_npy(path)
         try:
-            self.shape, self.dtype = mapped.shape, ArrayTensor(mapped).dtype
+            self.shape, self.dtype = self._array.shape, ArrayTensor(self._array[...]).dtype
         except TypeError as error:
-            raise self._unreadable(str(error)) from None
+            raise unreadable(path, str(error)) from None
 
     def read(self, box: Slices | None = None) -> Array:
-        return np.array(ArrayTensor(self._mapped()).read(box))
-
-    def _mapped(self) -> Array:
-        try:
-            if not self.path.is_file():
-                raise self._unreadable("there is no such file", "check the path after the @")
-            with self.path.open("rb") as file:
-                head = file.read(len(np.lib.format.MAGIC_PREFIX))
-            if head.startswith(b"PK"):
-                raise self._unreadable("it is a zip archive (.npz or .pt), not one .npy array")
-            if head != np.lib.format.MAGIC_PREFIX:
-                raise self._unreadable("it is not a .npy file")
-            mapped: Array = np.load(self.path, mmap_mode="r", allow_pickle=False)
-        except OSError as error:
-            raise self._unreadable(error.strerror or str(error), "check its mode") from None
-        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
-            if "Python objects" in str(error):
-                cause = "it needs pickle, which can run code and is never used"
-                raise self._unreadable(cause) from None
-            raise self._unreadable(f"it is damaged or incomplete: {error}") from None
-        return mapped
-
-    def _unreadable(self, cause: str, hint: str = _SAVE_AGAIN) -> NirError:
-        return NirError(f"cannot read {self.path}", cause, hint=hint)
+        return np.array(ArrayTensor(self._array[box or ...]).read())
 
 
 class ConvertedTensor(Tensor):

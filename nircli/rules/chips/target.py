@@ -6,11 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nircli.errors import NirError, suggest
 from nircli.model.primitives import PRIMITIVES
 from nircli.rules.chips.features import FEATURES
 from nircli.rules.chips.measures import MEASURES
-from nircli.toml_files import read_toml, unusable
+from nircli.toml_files import (
+    Mistake,
+    built_in_names,
+    load_data_file,
+    table_of,
+    texts_of,
+)
 
 _FOLDER = Path(__file__).parent / "targets"
 _KEYS = (
@@ -48,83 +53,47 @@ class Target:
     cores: tuple[Core, ...]
 
 
-class _Mistake(Exception):
-    """Its arguments are the cause and the hint."""
-
-
 def built_in_targets() -> list[str]:
-    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+    return built_in_names(_FOLDER)
 
 
 def load_target(name: str | PathLike[str], folder: Path = Path()) -> Target:
     """A built-in target by its name, or a file, whose path is relative to `folder`."""
-    path = _FOLDER / f"{name}.toml" if name in built_in_targets() else folder / name
-    if path.suffix.lower() != ".toml" and not path.is_file():
-        hint = f"{suggest(str(name), built_in_targets())}, or the path of a .toml file"
-        raise NirError(f"there is no target '{name}'", hint=hint)
-    try:
-        return _target(read_toml(path, "target"), path.stem)
-    except _Mistake as mistake:
-        cause, hint = mistake.args
-        raise unusable(path, "target", cause, hint=hint) from None
+    return load_data_file(name, folder, _FOLDER, "target", _target)
 
 
 def _target(document: dict[str, Any], stem: str) -> Target:
     top = _table(document, "the file", _KEYS)
     name = top.get("name", stem)
     if not isinstance(name, str) or not name.strip():
-        raise _Mistake(f"name is {name!r}", 'text, such as name = "my-chip"')
-    _texts(top.get("sources", []), "sources")
-    types = _texts(top["types"], "types", PRIMITIVES) if "types" in top else None
+        raise Mistake(f"name is {name!r}", 'text, such as name = "my-chip"')
+    texts_of(top.get("sources", []), "sources")
+    types = texts_of(top["types"], "types", PRIMITIVES) if "types" in top else None
     edges = _table(top.get("edges", {}), "[edges]", PRIMITIVES)
     target = Target(
         name,
-        _texts(top.get("not-checked", []), "not-checked"),
+        texts_of(top.get("not-checked", []), "not-checked"),
         types,
-        _texts(top.get("without", []), "without", FEATURES),
-        {kind: _texts(after, f"{kind} in [edges]", PRIMITIVES) for kind, after in edges.items()},
+        texts_of(top.get("without", []), "without", FEATURES),
+        {kind: texts_of(after, f"{kind} in [edges]", PRIMITIVES) for kind, after in edges.items()},
         _limits(top.get("limits", {}), "[limits]"),
         _limits(top.get("warnings", {}), "[warnings]"),
         _cores(top.get("cores", [])),
     )
     if not any(top.get(key) for key in _KEYS[3:]):
-        raise _Mistake("it sets no limit, so every model would pass", "a [limits] table")
+        raise Mistake("it sets no limit, so every model would pass", "a [limits] table")
     return target
 
 
 def _table(value: object, place: str, keys: Collection[str]) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise _Mistake(
-            f"{place} must be a table, not {value!r}", "a line such as key = value in it"
-        )
-    table: dict[str, Any] = {}
-    for written, entry in value.items():
-        key = written.replace("_", "-")
-        if key not in keys:
-            hint = suggest(key, keys)
-            if key in _KEYS:
-                hint = "move it above the first table"
-            elif key in MEASURES and keys == _KEYS:
-                hint = "put it under [limits]"
-            raise _Mistake(f"'{written}' in {place} is an unknown key", hint)
-        if key in table:
-            raise _Mistake(f"'{key}' in {place} is given twice, with - and with _", "keep one")
-        table[key] = entry
-    return table
-
-
-def _texts(value: object, place: str, choices: Collection[str] | None = None) -> tuple[str, ...]:
-    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-        raise _Mistake(f"{place} takes a list of text, not {value!r}", 'a list such as ["a", "b"]')
-    for each in value:
-        if choices is not None and each not in choices:
-            raise _Mistake(f"'{each}' in {place} is not known", suggest(each, choices))
-    return tuple(value)
+    misplaced = dict.fromkeys(_KEYS, "move it above the first table")
+    misplaced |= dict.fromkeys(MEASURES if keys == _KEYS else (), "put it under [limits]")
+    return table_of(value, place, keys, misplaced)
 
 
 def _count(value: object, place: str) -> int:
     if type(value) is not int or value < 0:
-        raise _Mistake(f"{place} takes a whole number from 0 up, not {value!r}", "one such as 16")
+        raise Mistake(f"{place} takes a whole number from 0 up, not {value!r}", "one such as 16")
     return value
 
 
@@ -141,12 +110,12 @@ def _cores(value: object) -> tuple[Core, ...]:
     keys = ("kernel-memory", "neuron-memory")
     if not isinstance(value, list):
         hint = "cores = [{ kernel-memory = 16384, neuron-memory = 65536 }]"
-        raise _Mistake(f"cores takes a list with a table for each core, not {value!r}", hint)
+        raise Mistake(f"cores takes a list with a table for each core, not {value!r}", hint)
     cores = []
     for number, entry in enumerate(value):
         table = _table(entry, f"core {number}", keys)
         for key in keys:
             if key not in table:
-                raise _Mistake(f"core {number} has no {key}", f"add {key} = 16384, or the like")
+                raise Mistake(f"core {number} has no {key}", f"add {key} = 16384, or the like")
         cores.append(Core(*(_count(table[key], f"{key} of core {number}") for key in keys)))
     return tuple(cores)

@@ -1,0 +1,45 @@
+"""The public `run`."""
+
+from collections.abc import Iterable
+from os import PathLike
+
+import numpy as np
+
+from nircli.api.files import Model, opened
+from nircli.behaviour.preparing import runnable
+from nircli.behaviour.results import Run
+from nircli.behaviour.running import Requests, run_program
+from nircli.compare.options import several
+from nircli.frameworks.framework import load_framework
+from nircli.simulate.program import Arithmetic, Program
+from nircli.simulate.stimulus import InputOptions
+
+
+def run(
+    model: Model,
+    input: object = None,
+    *,
+    like: str | PathLike[str] = "nir",
+    dt: float | None = None,
+    reset: str | None = None,
+    labels: object = None,
+    record: str | Iterable[str] = (),
+    expect: object = None,
+    min_accuracy: float | None = None,
+    batch_first: bool = False,
+    hold: int | None = None,
+    steps: int = 100,
+    samples: int = 16,
+    rate: float = 0.2,
+    seed: int = 0,
+) -> Run:
+    """Run a model, as `nir run` does. `input` is a path, an array, or arrays by Input.
+
+    The result has `output`, `arrays`, `accuracy`, `failed` and `to_dict()`. Arrays are steps ×
+    samples × shape.
+    """
+    options = InputOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
+    arithmetic = Arithmetic(load_framework(like), dt, reset)
+    requests = Requests(min_accuracy, expect, several(record), np.empty)
+    with opened(model) as graph:
+        return run_program(Program(runnable(graph), arithmetic), options, requests)

@@ -1,0 +1,40 @@
+"""From a stored model to a circuit that computes."""
+
+from nircli.circuit.circuit import Circuit, lower
+from nircli.errors import NirError, cut_short
+from nircli.model.graph import Graph
+from nircli.rewrite.draft import Draft
+from nircli.rewrite.passes.fix import fix_passes
+from nircli.rules.checks.fields import field_shape, missing_field
+from nircli.rules.checks.mismatches import shape_mismatch
+from nircli.rules.checks.structure import dangling_edge, missing_port
+from nircli.rules.engine import check_graph
+from nircli.rules.settings import Settings
+from nircli.simulate.program import Program
+from nircli.simulate.stimulus import InputOptions, Stimulus, stimulus_of
+
+_UNDEFINED = (dangling_edge, shape_mismatch, field_shape, missing_field, missing_port)
+
+
+def mended(root: Graph) -> Graph:
+    """Return the model without the faults that `nir fix` mends."""
+    draft = Draft(root, "read the model")
+    draft.settle(fix_passes(Settings()))
+    return draft.result()
+
+
+def runnable(root: Graph, action: str = "run") -> Circuit:
+    """Return the mended circuit, or refuse a model whose faults leave its result undefined."""
+    title = f"cannot {action} {root.label}"
+    if root.is_bare:
+        hint = "a graph with an Input and an Output (`nir.NIRGraph.from_list`)"
+        raise NirError(title, f"it holds a bare {root.type}, and no graph", hint=hint)
+    graph = mended(root)
+    if found := check_graph(graph, rules=_UNDEFINED).findings:
+        raise NirError(title, *cut_short((each.message for each in found), 4), hint=found[0].remedy)
+    return lower(graph)
+
+
+def stimulus_for(program: Program, options: InputOptions) -> Stimulus:
+    shapes = {path: program.shape(path) for path in program.circuit.inputs}
+    return stimulus_of(options, shapes, program.dt)

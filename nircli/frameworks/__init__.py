@@ -1,0 +1,1 @@
+"""What each framework computes and what its importer takes, as data."""

@@ -1,0 +1,156 @@
+"""Reading a framework's file, and refusing any mistake in it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from math import inf
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nircli.frameworks.formulas import Formula
+from nircli.model.primitives import GRAPH, PORTS, PRIMITIVES, Family
+from nircli.toml_files import Mistake, built_in_names, load_data_file, table_of, text_of, texts_of
+
+_HOME = Path(__file__).parent / "data"
+_NEURONS = [name for name, each in PRIMITIVES.items() if Family.NEURON in each.families]
+_KEYS: tuple[str, ...] = (
+    "name",
+    "title",
+    "sources",
+    "dt",
+    "order",
+    "loop-start",
+    "subtraction",
+    "types",
+)
+_KEYS = (*_KEYS, "other-types", "pads-sum-pools", "fuses-loops", "neurons", "needs")
+_FORMULAS: tuple[str, ...] = ("decay", "gain", "offset", "start")
+_FORMULAS = (*_FORMULAS, "synapse-decay", "synapse-offset", "synapse-start")
+_SPIKE_FORMULAS = ("threshold", "reset-to", "floor", "most-spikes")
+
+
+class Reset(StrEnum):
+    TO_VALUE = "to-value"
+    SUBTRACT = "subtract"
+    SUBTRACT_NEXT_STEP = "subtract-next-step"
+    SUBTRACT_AND_HOLD = "subtract-and-hold"
+
+
+class NeuronModel(NamedTuple):
+    """A formula for each coefficient that the file gives; see `Dynamics`."""
+
+    formulas: Mapping[str, Formula]
+    reset: Reset
+
+
+class Need(NamedTuple):
+    """What the importer asks of nodes of these types. `wording` completes "it needs ..."."""
+
+    types: tuple[str, ...]
+    test: Formula
+    wording: str
+
+
+@dataclass(frozen=True, eq=False)
+class Framework:
+    """`dt` is None where the model's file decides, and a formula where each layer has its own.
+
+    `types` leaves out ports and subgraphs. It `cuts` other types out, or else refuses them.
+    """
+
+    name: str
+    title: str
+    dt: float | Formula | None
+    is_depth_first: bool
+    loops_start_with_bias: bool
+    subtraction: Reset
+    types: tuple[str, ...]
+    cuts: bool
+    pads_sum_pools: bool
+    fuses_loops: bool
+    neurons: Mapping[str, NeuronModel]
+    needs: tuple[Need, ...]
+
+
+def built_in_frameworks() -> list[str]:
+    return built_in_names(_HOME)
+
+
+def load_framework(name: str | PathLike[str], folder: Path = Path()) -> Framework:
+    """Return a built-in framework by its name, or a file's, whose path starts at `folder`."""
+    return load_data_file(name, folder, _HOME, "framework", parse_framework)
+
+
+def variable_names(kind: str) -> set[str]:
+    """Return what a formula about a node of this type may use."""
+    fields = PRIMITIVES[kind].fields
+    names = {name for name, spec in fields.items() if not spec.is_setting}
+    names |= {"m", "tau"} if "v_leak" in fields else set()
+    names |= {"s"} if "tau_syn" in fields else set()
+    names |= {"kernel_size", "stride", "padding", "pads_same"} if "stride" in fields else set()
+    return names | {"dt", "axes", "size", "feeds_output"}
+
+
+def parse_framework(document: dict[str, Any], stem: str) -> Framework:
+    top = table_of(document, "the file", _KEYS)
+
+    def choice(key: str, *choices: str) -> str:
+        return text_of(top.get(key, choices[0]), key, choices)
+
+    def switch(key: str, default: bool) -> bool:
+        if type(value := top.get(key, default)) is not bool:
+            raise Mistake(f"{key} takes true or false, not {value!r}", f"{key} = true")
+        return value
+
+    texts_of(top.get("sources", []), "sources")
+    name = text_of(top.get("name", stem), "name")
+    models = table_of(top.get("neurons", {}), "[neurons]", _NEURONS)
+    others = [kind for kind in PRIMITIVES if kind not in (*_NEURONS, *PORTS, GRAPH)]
+    if not isinstance(needs := top.get("needs", []), list):
+        raise Mistake("needs takes a list of tables", "a [[needs]] table for each")
+    if not models:
+        raise Mistake("it describes no neuron", "a table such as [neurons.LIF]")
+    return Framework(
+        name,
+        text_of(top.get("title", name), "title"),
+        _time_step(top.get("dt")),
+        choice("order", "loops", "depth-first") == "depth-first",
+        choice("loop-start", "zero", "bias") == "bias",
+        Reset(choice("subtraction", Reset.SUBTRACT, Reset.SUBTRACT_NEXT_STEP)),
+        (*texts_of(top.get("types", others), "types", others), *models),
+        choice("other-types", "refused", "cut") == "cut",
+        switch("pads-sum-pools", True),
+        switch("fuses-loops", False),
+        {kind: _neuron_model(kind, table) for kind, table in models.items()},
+        tuple(map(_need, needs)),
+    )
+
+
+def _time_step(written: object) -> float | Formula | None:
+    if isinstance(written, str):
+        return Formula(written, "dt", ("tau", "r"))
+    if written is None:
+        return None
+    if not isinstance(written, int | float) or not 0 < written < inf:
+        raise Mistake(f"dt cannot be {written!r}", "a number above 0, or a formula in tau and r")
+    return float(written)
+
+
+def _neuron_model(kind: str, written: object) -> NeuronModel:
+    place, spikes = f"[neurons.{kind}]", Family.SPIKING in PRIMITIVES[kind].families
+    table = table_of(written, place, (*_FORMULAS, *(*_SPIKE_FORMULAS, "reset") * spikes))
+    reset = Reset(text_of(table.pop("reset", Reset.TO_VALUE), f"reset in {place}", list(Reset)))
+    table = ({"threshold": "v_threshold"} if spikes else {}) | table
+    names = variable_names(kind)
+    formulas = {key: Formula(text, f"{key} in {place}", names) for key, text in table.items()}
+    return NeuronModel(formulas, reset)
+
+
+def _need(written: object) -> Need:
+    table = table_of(written, "[[needs]]", ("types", "test", "wording"))
+    if not (types := texts_of(table.get("types"), "types in [[needs]]", PRIMITIVES)):
+        raise Mistake("types in [[needs]] is empty", 'types = ["LIF"]')
+    names = set.intersection(*map(variable_names, types))
+    test = Formula(table.get("test"), "test in [[needs]]", names)
+    return Need(types, test, text_of(table.get("wording", test.text), "wording in [[needs]]"))

@@ -1,0 +1,150 @@
+"""What each primitive does to a stretch of steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from math import prod
+
+import numpy as np
+
+from nircli.frameworks.dynamics import Dynamics, collapsed, values_of
+from nircli.model.blocks import Shape, boxes, in_parallel
+from nircli.model.primitives import Family
+from nircli.model.resolve import Resolved
+from nircli.model.shape_rules import Window
+from nircli.model.tensor import Array, Tensor
+from nircli.simulate.neurons import Neurons, per_sample
+from nircli.simulate.windows import Convolution, fan_out, sum_pool
+
+# Takes steps × shape × samples, and never writes to it. Later calls go on where the last ended.
+Step = Callable[[Array], Array]
+_FEW_SAMPLES, _MANY_WEIGHTS = 32, 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """A node with its weights in memory. `start` gives its `Step` for that many samples.
+
+    `fan_out` counts the non-zero weights that each input meets. `scratch` is how many values it
+    needs for each step and sample, and `memory` how many it keeps for each sample.
+    """
+
+    start: Callable[[int], Step]
+    fan_out: Array | None = None
+    scratch: int = 0
+    memory: int = 0
+
+
+def linear_layer(resolved: Resolved, dtype: str, has_bias: bool = True) -> Layer:
+    """Return the layer of a node with no state and no threshold."""
+    node, window = resolved.node, resolved.window
+    if node.is_a(Family.WEIGHTS):
+        weight = _loaded(resolved["weight"], dtype)
+        layer = _convolution(resolved, window, weight) if window else _dense(weight)
+        if has_bias and "bias" in node.specs and (bias := _loaded(resolved["bias"], dtype)).any():
+            bias = bias.reshape(bias.shape + (1,) * node.spatial_axes)
+            return _with_bias(layer, np.broadcast_to(bias, resolved.output), dtype)
+        return layer
+    if window:
+        area = prod(window.kernel) if node.type == "AvgPool2d" else 1
+        if area == 1:
+            return Layer(lambda _: lambda x: sum_pool(x, window, dtype))
+        return Layer(lambda _: lambda x: sum_pool(x, window, dtype) / area)
+    if "scale" in node.specs:
+        scale = collapsed(_loaded(resolved["scale"], dtype))
+        return Layer(lambda samples: partial(np.multiply, per_sample(scale, samples, dtype)))
+    return Layer(lambda _: lambda x: x.reshape(len(x), *resolved.output, -1))
+
+
+def threshold_layer(resolved: Resolved, dtype: str) -> Layer:
+    threshold = values_of(resolved, "threshold")
+
+    def step(levels: Array, x: Array) -> Array:
+        # An overflow must not turn into silence here.
+        return np.less(levels, x) if np.isfinite(x).all() else x
+
+    return Layer(lambda samples: partial(step, per_sample(threshold, samples, dtype)))
+
+
+def neuron_layer(dynamics: Dynamics, shape: Shape, dtype: str) -> Layer:
+    kept = 3 + sum(values.ndim > 0 for values in dynamics.arrays().values())
+    return Layer(
+        lambda samples: Neurons(dynamics, shape, samples, dtype), memory=kept * prod(shape)
+    )
+
+
+def delay_layer(lags: Array, shape: Shape, dtype: str) -> Layer:
+    """`lags` has each element's delay in whole steps."""
+    lags, length = np.broadcast_to(lags, shape).ravel(), int(lags.max()) + 1
+
+    def start(samples: int) -> Step:
+        ring, elements, clock = (
+            np.zeros((length, len(lags), samples), dtype),
+            np.arange(len(lags)),
+            count(),
+        )
+
+        def step(x: Array) -> Array:
+            out = np.empty((len(x), len(lags), samples), dtype)
+            for values, delayed, now in zip(x, out, clock, strict=False):
+                ring[now % length] = values.reshape(-1, samples)
+                delayed[:] = ring[(now - lags) % length, elements]
+            return out.reshape(x.shape)
+
+        return step
+
+    return Layer(start, memory=length * len(lags))
+
+
+def _loaded(tensor: Tensor, dtype: str) -> Array:
+    """Read it in blocks, so that no second copy is ever whole in memory."""
+    values = np.empty(tensor.shape, dtype)
+    regions = list(boxes(tensor.shape, tensor.chunks))
+    for region, block in zip(regions, in_parallel(tensor.read, regions), strict=True):
+        if not np.isfinite(block).all():
+            raise FloatingPointError("its weights are not all finite")
+        values[region] = block
+    return values
+
+
+def _dense(weight: Array) -> Layer:
+    def step(x: Array) -> Array:
+        x = x.astype(weight.dtype, copy=False)
+        if weight.ndim == 2 and x.shape[-1] < _FEW_SAMPLES and weight.size > _MANY_WEIGHTS:
+            # One wide product reads the weights once, rather than once for each step.
+            return np.ascontiguousarray(np.tensordot(weight, x, (1, 1)).swapaxes(0, 1))
+        return np.asarray(weight @ x)
+
+    return Layer(lambda _: step, np.count_nonzero(weight, axis=-2))
+
+
+def _convolution(resolved: Resolved, window: Window, weight: Array) -> Layer:
+    convolve = Convolution(weight, window, resolved.input)
+
+    def start(samples: int) -> Step:
+        unrolled = np.zeros((0, *convolve.unrolled_shape, samples), weight.dtype)
+
+        def step(x: Array) -> Array:
+            nonlocal unrolled
+            if len(unrolled) < len(x):
+                unrolled = np.zeros((len(x), *unrolled.shape[1:]), weight.dtype)
+            return convolve(x, unrolled[: len(x)]).reshape(len(x), *resolved.output, samples)
+
+        return step
+
+    return Layer(start, fan_out(weight, window, resolved.input), prod(convolve.unrolled_shape))
+
+
+def _with_bias(layer: Layer, bias: Array, dtype: str) -> Layer:
+    def start(samples: int) -> Step:
+        product, added = layer.start(samples), per_sample(bias, samples, dtype)
+
+        def step(x: Array) -> Array:
+            out = product(x)
+            out += added
+            return out
+
+        return step
+
+    return replace(layer, start=start)

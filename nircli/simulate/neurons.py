@@ -1,0 +1,106 @@
+"""A layer of neurons, stepped through time."""
+
+from typing import Any
+
+import numpy as np
+
+from nircli.frameworks.dynamics import Dynamics
+from nircli.frameworks.framework import Reset
+from nircli.model.blocks import Shape
+from nircli.model.tensor import Array
+
+# A decay this near to 1 loses too many digits of its leak in float32.
+_SLOW_LEAK = 1e-2
+_LATE_RESETS = (Reset.SUBTRACT_NEXT_STEP, Reset.SUBTRACT_AND_HOLD)
+
+
+def per_sample(values: Array, samples: int, dtype: str) -> Array:
+    """Repeat a node's values for each sample, since numpy is slow to broadcast that axis."""
+    with np.errstate(over="ignore"):
+        values = values.astype(dtype)
+    return np.repeat(values[..., None], samples, -1) if values.ndim else values
+
+
+class Neurons:
+    """The state of one layer for a block of samples. `trace` is v after each of the last steps."""
+
+    def __init__(self, dynamics: Dynamics, shape: Shape, samples: int, dtype: str) -> None:
+        def coefficient(values: Array | None, neutral: float | None = None) -> Any:
+            is_idle = values is None or (values.astype(dtype) == neutral).all()
+            return None if values is None or is_idle else per_sample(values, samples, dtype)
+
+        self.v = np.zeros((*shape, samples), dtype) + coefficient(dynamics.start)
+        self.i = np.zeros_like(self.v) + coefficient(dynamics.synapse_start)
+        self.trace: Array | None = None
+        self.is_traced = False
+        self._scratch, self._mask = np.empty_like(self.v), np.empty(self.v.shape, bool)
+        self._reset = dynamics.reset
+        self._gain = coefficient(dynamics.gain, 1)
+        self._synapse_decay = coefficient(dynamics.synapse_decay, 0)
+        self._synapse_offset = coefficient(dynamics.synapse_offset, 0)
+        self._offset = coefficient(dynamics.offset, 0)
+        is_slow = (np.abs(1 - dynamics.decay) < _SLOW_LEAK).any()
+        self._leak = coefficient(1 - dynamics.decay, 0) if is_slow else None
+        self._decay = None if is_slow else coefficient(dynamics.decay)
+        self._threshold, self._floor = coefficient(dynamics.threshold), coefficient(dynamics.floor)
+        if self._threshold is not None:  # no spike times an infinite threshold must be 0
+            self._threshold = np.nan_to_num(self._threshold)
+        self._reset_to = coefficient(dynamics.reset_to, 0)
+        self._most_spikes = coefficient(dynamics.most_spikes)
+
+    def __call__(self, x: Array) -> Array:
+        """Take a step for each of the inputs, and return the spikes, or else the membranes."""
+        drive = x if self._gain is None else x * self._gain
+        if self._synapse_offset is not None:
+            drive = drive + self._synapse_offset
+        fires = self._threshold is not None
+        out = np.empty(x.shape, bool if fires and self._most_spikes is None else self.v.dtype)
+        self.trace = (
+            out if not fires else np.empty(x.shape, self.v.dtype) if self.is_traced else None
+        )
+        for step in range(len(x)):
+            owed = self._owed() if fires and self._reset in _LATE_RESETS else None
+            self._integrate(drive[step])
+            if fires:
+                self._fire(out[step], owed)
+            if self.trace is not None:
+                self.trace[step] = self.v
+        return out
+
+    def _integrate(self, drive: Array) -> None:
+        v, i = self.v, self.i
+        if self._synapse_decay is not None:
+            i *= self._synapse_decay
+            i += drive
+            drive = i
+        if self._decay is not None:
+            v *= self._decay
+        elif self._leak is not None:
+            drive = np.subtract(drive, v * self._leak, out=self._scratch)
+        v += drive
+        if self._offset is not None:
+            v += self._offset
+
+    def _owed(self) -> Array:
+        """Return the threshold for each neuron that begins this step above it."""
+        return np.where(self.v > self._threshold, self._threshold, 0)
+
+    def _fire(self, z: Array, owed: Array | None) -> None:
+        v, threshold = self.v, self._threshold
+        if self._reset is Reset.SUBTRACT_NEXT_STEP:
+            v -= owed
+        tested = v - owed if self._reset is Reset.SUBTRACT_AND_HOLD else v
+        if self._most_spikes is None:
+            np.greater(tested, threshold, out=z)
+        else:
+            np.floor(np.divide(tested, threshold, out=z), out=z)
+            np.clip(z, 0, self._most_spikes, out=z)
+        # Products, since masked writes are slow, and would hide a membrane that overflowed.
+        if self._reset is Reset.TO_VALUE:
+            v *= np.logical_not(z, out=self._mask)
+            if self._reset_to is not None:
+                v += np.multiply(~self._mask, self._reset_to, out=self._scratch)
+        elif self._reset is not Reset.SUBTRACT_NEXT_STEP:
+            v -= np.multiply(z, threshold, out=self._scratch)
+        if self._floor is not None:
+            np.maximum(v, self._floor, out=v)
