@@ -2,15 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+export FRAMEWORKS_VENV ?= .venv-frameworks
+FRAMEWORKS := $(FRAMEWORKS_VENV)/.ready
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint bench setup lock
+.PHONY: demo test test-frameworks lint bench setup lock
 
 demo: $(READY)
 	@$(BIN)/nir diff fixtures/before.nir fixtures/after.nir --fail-on none
+	@echo
+	@cd fixtures && nir run digits.nir --input test.npz --labels labels.npy
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+test-frameworks: $(READY) $(FRAMEWORKS)
+	$(BIN)/pytest -q -s tests/frameworks $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -19,7 +26,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # Compiled first, as pip would have done for a user.
-bench: $(READY)
+bench: $(READY) $(FRAMEWORKS)
 	$(BIN)/python -m compileall -q nircli
 	$(BIN)/python -m tests.benchmarks.run $(ARGS)
 
@@ -30,6 +37,14 @@ $(READY): pyproject.toml requirements-dev.txt
 	$(BIN)/pip install -q -r requirements-dev.txt
 	$(BIN)/pip install -q --no-deps -e .
 	$(BIN)/python -m compileall -q nircli
+	@touch $@
+
+# Without their own requirements: Sinabs' and Rockpool's bring samna, which installs code from an
+# outside host, and pin a nir that cannot read today's files.
+$(FRAMEWORKS): tests/frameworks/requirements.txt
+	$(PYTHON) -m venv $(FRAMEWORKS_VENV)
+	$(FRAMEWORKS_VENV)/bin/pip install -q -r $<
+	$(FRAMEWORKS_VENV)/bin/pip install -q --no-deps norse==1.1.0 sinabs==3.1.3 rockpool==3.1.0
 	@touch $@
 
 # Needs uv.

@@ -27,7 +27,7 @@ def as_pattern(expected):
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
 def test_examples_are_real_output(page):
-    for model in FIXTURES.glob("*.nir"):
+    for model in FIXTURES.glob("*.n[ip]?"):
         shutil.copyfile(model, model.name)
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for role in ("AUTHOR", "COMMITTER"):
