@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         rename,
         replace,
         rewire,
+        simplify,
         stamp,
     )
     from nircli.api.files import load, save
@@ -47,6 +48,7 @@ __all__ = [
     "rewire",
     "run",
     "save",
+    "simplify",
     "stamp",
 ]
 
@@ -59,7 +61,8 @@ _HOMES = {
     "api.comparing": "diff",
     "api.running": "run",
     "api.checking": "check fix",
-    "api.editing": "compose extract flatten insert nest remove rename replace rewire stamp",
+    "api.editing": "compose extract flatten insert nest remove rename replace rewire stamp"
+    " simplify",
 }
 
 if not TYPE_CHECKING:

@@ -103,6 +103,13 @@ def stamp(model: Model) -> Graph:
     return stamping.stamp(as_graph(model)).after
 
 
+def simplify(model: Model, *, force: bool = False) -> Graph:
+    """Drop the nodes that do nothing, and fuse linear ones. The result is the same by function."""
+    from nircli.behaviour.simplifying import simplified
+
+    return _result(simplified(as_graph(model)), force)
+
+
 def _replacement(
     fields: Mapping[str, object] | None, kind: str | None, source: Model | None, node: str | None
 ) -> Replacement:

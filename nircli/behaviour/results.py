@@ -7,13 +7,10 @@ from typing import Any, NamedTuple
 from nircli.errors import NirError, listing
 from nircli.model.tensor import Array
 from nircli.simulate.activity import LayerActivity
-from nircli.simulate.divergence import Moment
+from nircli.simulate.divergence import ROUNDING, Moment
 from nircli.simulate.glimpse import Glimpse
 from nircli.simulate.program import Program
 from nircli.simulate.stimulus import InputOptions, Stimulus
-
-# A gate that is met exactly must not fail on how its fractions round.
-ROUNDING = 1e-9
 
 
 class Expectation(NamedTuple):

@@ -45,7 +45,7 @@ class _Commands(click.Group):
         for title, names in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(name.ljust(7), load_command(name).get_short_help_str(68)) for name in names]
+                    [(name.ljust(8), load_command(name).get_short_help_str(67)) for name in names]
                 )
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

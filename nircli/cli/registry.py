@@ -18,6 +18,7 @@ SECTIONS = {
         "nest",
         "compose",
         "stamp",
+        "simplify",
     ),
     "Work with git": ("merge", "git"),
 }

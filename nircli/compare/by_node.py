@@ -49,6 +49,8 @@ def _arrange(report: Report) -> ChangesByNode:
         match change.kind:
             case Kind.EDGE_ADDED | Kind.EDGE_REMOVED:
                 edges["+" if change.kind is Kind.EDGE_ADDED else "-"].append(change)
+            case Kind.BEHAVIOUR_CHANGED:
+                pass
             case Kind.NODE_RENAMED:
                 renamed[path] = change.to or ""
             case Kind.NODE_ADDED:

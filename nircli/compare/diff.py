@@ -76,7 +76,7 @@ def _pair(comparison: Comparison) -> Pairing:
             return pair_by_name(comparison.a.root, comparison.b.root)
         case By.STRUCTURE:
             return pair_by_structure(comparison)
-        case By.AUTO:
+        case _:
             return pair_automatically(comparison)
 
 
@@ -93,6 +93,8 @@ def _report(comparison: Comparison, pairs: Pairing, notes: list[Caveat]) -> Repo
             break
     names = (name for side in (a, b) for path in side.nodes for name in side.fields(path))
     notes = [*notes, *comparison.ignores.unused(names if changes else None)]
+    if permuted := [c.node or "" for c in changes if c.pattern and c.pattern.name == "permuted"]:
+        notes = [*notes, Caveat(CaveatKind.PERMUTED, tuple(dict.fromkeys(permuted)), "")]
     in_order = {path: pairs[path] for path in ("", *a.root) if path in pairs}
     return Report(a.root, b.root, options, in_order, tuple(changes), ignored, tuple(notes))
 

@@ -16,6 +16,7 @@ class By(StrEnum):
     NAME = "name"
     STRUCTURE = "structure"
     IDENTITY = "identity"
+    FUNCTION = "function"
 
 
 class ChangeClass(StrEnum):
@@ -25,6 +26,7 @@ class ChangeClass(StrEnum):
     DTYPE = "dtype"
     NAMES = "names"
     METADATA = "metadata"
+    BEHAVIOUR = "behaviour"
 
 
 def check_tolerance(name: str, value: float) -> None:

@@ -5,12 +5,17 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nircli.compare.options import By, ChangeClass, Options
 from nircli.model.graph import Graph
 from nircli.model.primitives import FieldSpec
 from nircli.model.tensor import Scalar, Tensor
+
+if TYPE_CHECKING:
+    from nircli.compare.behaviour import Behaviour
+    from nircli.equivalence.differences import Neutral
+    from nircli.equivalence.normal_form import Origin
 
 
 class Kind(StrEnum):
@@ -25,6 +30,7 @@ class Kind(StrEnum):
     VALUES_CHANGED = "values_changed"
     EDGE_ADDED = "edge_added"
     EDGE_REMOVED = "edge_removed"
+    BEHAVIOUR_CHANGED = "behaviour_changed"
 
 
 class ValuePattern(NamedTuple):
@@ -59,6 +65,7 @@ class Change:
     """One difference. Paths are A's, except in `node_added`, `edge_added` and `to`.
 
     `before` and `after` are the field's tensors, which are readable while the files are open.
+    By function, `origin` tells apart the several weights or biases into one layer.
     """
 
     kind: Kind
@@ -76,6 +83,7 @@ class Change:
     before: Tensor | None = None
     after: Tensor | None = None
     spec: FieldSpec | None = None
+    origin: "Origin | None" = None
 
     def is_a_difference(self, by: By) -> bool:
         """By structure, a renamed port is listed only so that it can fail, and is no difference."""
@@ -86,6 +94,8 @@ class Change:
         for key in ("node", "field", "type", "to", "source", "target", "old", "new"):
             if (value := getattr(self, key)) is not None:
                 data[key] = _strict(value)
+        if self.origin and self.origin.source is not None:
+            data["from"] = self.origin.source
         if counted := self.statistics:
             data |= {"count": counted.count, "size": counted.size, "max_abs": counted.max_abs}
         if self.pattern:
@@ -109,13 +119,15 @@ class CaveatKind(StrEnum):
     UNSTAMPED = "unstamped"
     DROPPED_BY_FLATTEN = "dropped_by_flatten"
     UNUSED_IGNORE = "unused_ignore"
+    NO_EFFECT = "no_effect"
+    PERMUTED = "permuted"
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
     """`pairs` maps the path of every paired node in `a` to its path in `b`, the root's included.
 
-    With `options.flatten`, `a` and `b` are the flattened graphs.
+    With `options.flatten`, `a` and `b` are the flattened graphs; by function, the layers alone.
     """
 
     a: Graph
@@ -126,6 +138,8 @@ class Report:
     ignored: int = 0
     notes: tuple[Caveat, ...] = ()
     config: str | None = None
+    neutral: "tuple[Neutral, ...]" = ()
+    behaviour: "Behaviour | None" = None
 
     @property
     def same(self) -> bool:
@@ -133,7 +147,13 @@ class Report:
 
     @property
     def failed(self) -> bool:
-        return any(change.change_class in self.options.fail_on for change in self.changes)
+        return any(map(self.fails_on, ChangeClass))
+
+    def fails_on(self, kind: ChangeClass) -> bool:
+        """Models that were to be run and could not be never pass."""
+        if kind is ChangeClass.BEHAVIOUR and self.behaviour and self.behaviour.obstacle:
+            return True
+        return kind in self.options.fail_on and any(c.change_class is kind for c in self.changes)
 
     @cached_property
     def renames(self) -> Mapping[str, str]:
@@ -142,7 +162,7 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The report as `nir diff --format json` prints it."""
         tolerance = self.options.tolerance
-        return {
+        data: dict[str, Any] = {
             "schema": 1,
             "same": self.same,
             "failed": self.failed,
@@ -155,6 +175,9 @@ class Report:
             "renames": dict(self.renames),
             "changes": [change.to_dict() for change in self.changes],
         }
+        if self.options.by is By.FUNCTION:
+            data["neutral"] = [{"kind": each.kind, "node": each.node} for each in self.neutral]
+        return data | ({"behaviour": self.behaviour.to_dict()} if self.behaviour else {})
 
     def __repr__(self) -> str:
         return f"<Report of {len(self.changes)} changes>"

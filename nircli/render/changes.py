@@ -9,10 +9,10 @@ from typing import Any
 from nircli.compare.by_node import changes_by_node
 from nircli.compare.options import By, ChangeClass, Options
 from nircli.compare.report import Caveat, CaveatKind, Change, Element, Kind, Report, Statistics
-from nircli.errors import listing
+from nircli.errors import cut_short, listing
 from nircli.model.names import path_text
 from nircli.model.node import MOST_SETTING_VALUES
-from nircli.model.primitives import FieldSpec, Role
+from nircli.model.primitives import Family, FieldSpec, Role
 from nircli.model.summary import constant_value, summarise
 from nircli.model.tensor import Scalar, Tensor
 from nircli.render.wording import (
@@ -27,6 +27,13 @@ from nircli.render.wording import (
 )
 
 _CONTEXT_CHARACTERS = 8
+_NEUTRAL = {
+    "neuron_order": "{node}: {detail} reordered",
+    "voltage_unit": "{node}: voltages in another unit",
+    "gain": "{node}: gain moved between its weights and {detail}",
+    "linear_map": "{node}: fed by the same map, written another way ({detail})",
+    "dead_end": "{node}: reaches no Output in {detail}",
+}
 
 
 def summary(report: Report) -> str:
@@ -39,6 +46,10 @@ def tally(report: Report) -> str:
     if report.same:
         verdict = "same" if by is By.AUTO else f"same by {by.value}"
         nodes = counted(len(report.pairs) - (not report.a.is_bare), "node")
+        if by is By.FUNCTION:
+            nodes = counted(
+                sum(node.is_a(Family.NEURON) for _, node in report.a.walk()), "neuron layer"
+            )
         renamed = f", {len(report.renames):,} under other names" if report.renames else ""
         return f"{verdict}: {nodes}{renamed}"
     if report.options.verdict_only:
@@ -55,9 +66,13 @@ def tally(report: Report) -> str:
         (edges[Kind.EDGE_ADDED], f"{counted(edges[Kind.EDGE_ADDED], 'edge')} added"),
         (edges[Kind.EDGE_REMOVED], f"{counted(edges[Kind.EDGE_REMOVED], 'edge')} removed"),
     ]
+    behaves = any(change.kind is Kind.BEHAVIOUR_CHANGED for change in report.changes)
     unchanged = sum(path not in touched for path in report.pairs if path)
     parts.append((unchanged, f"{unchanged:,} unchanged"))
-    return ", ".join(text for amount, text in parts if amount)
+    is_run = report.behaviour and not report.behaviour.obstacle
+    parts.append((behaves, "behaviour differs" if is_run else "behaviour unknown"))
+    prefix = "different by function: " if by is By.FUNCTION else ""
+    return prefix + ", ".join(text for amount, text in parts if amount)
 
 
 def loosenings(options: Options, ignored: int) -> list[str]:
@@ -80,8 +95,12 @@ def conditions(report: Report) -> list[str]:
         failing = {change.change_class for change in report.changes} & options.fail_on
         if failing:
             said.append(f"fails on {_classes(failing)}")
+        elif report.failed:
+            said.append("fails, since it was not run")
         elif options.fail_on:
-            said.append(f"passes: no change of {_classes(options.fail_on)}")
+            is_gated = report.behaviour and not report.behaviour.same
+            watched = options.fail_on - {ChangeClass.BEHAVIOUR} if is_gated else options.fail_on
+            said.append(f"passes: no change of {_classes(watched)}" if watched else "passes")
     return said + configuration_texts(report.config)
 
 
@@ -99,8 +118,34 @@ def note_text(note: Caveat) -> str:
             )
         case CaveatKind.DROPPED_BY_FLATTEN:
             return f"not compared, since flattening {note.source} leaves no place for it: {places}"
+        case CaveatKind.NO_EFFECT:
+            return f"{note.source} has no effect by function, which takes only --rtol"
+        case CaveatKind.PERMUTED:
+            return "--by function says whether the values only moved with their neurons"
         case CaveatKind.UNUSED_IGNORE:
             return f"{note.source} matches nothing in either model: {places}"
+
+
+def hints(report: Report) -> list[str]:
+    """Return the caveats, and what to try next."""
+    is_open = report.options.by is By.FUNCTION and report.changes and not report.behaviour
+    return [*map(note_text, report.notes), *["--run says how much this matters"] * bool(is_open)]
+
+
+def neutral_texts(report: Report, most: int | None = None) -> list[str]:
+    """Return a sentence for each thing that was set aside by function."""
+    said = [
+        _NEUTRAL[kind].format(node=node, detail=detail) for kind, node, detail in report.neutral
+    ]
+    return said if most is None else cut_short(said, most)
+
+
+def field_text(change: Change) -> str:
+    """Return a field's name and, by function, which of several into a layer it is."""
+    if (origin := change.origin) is None:
+        return change.field or ""
+    source = "" if origin.source is None else f" from {origin.source}"
+    return f"{change.field}{source}" + "".join(f", delayed {each:g}" for each in origin.delays)
 
 
 def describe(change: Change) -> str:
@@ -115,8 +160,10 @@ def describe(change: Change) -> str:
             return f"{node}: type {change.old} → {change.new}"
         case Kind.EDGE_ADDED | Kind.EDGE_REMOVED:
             return f"edge {change.source} → {change.target} {change.kind.removeprefix('edge_')}"
+        case Kind.BEHAVIOUR_CHANGED:
+            return "behaviour differs"
         case _:
-            return f"{node}: {change.field} {', '.join(detail(change))}"
+            return f"{node}: {field_text(change)} {', '.join(detail(change))}"
 
 
 def detail(change: Change) -> list[str]:
@@ -134,7 +181,7 @@ def detail(change: Change) -> list[str]:
             return _values(change, change.statistics, old, new)
         return ["changed"]
     if (tensor := old or new) is None:
-        return []
+        return ["changed"] if change.field else []
     if change.spec and change.spec.default is not None:
         sides = [f"{change.spec.default} (absent)", tensor_text(tensor)]
         return [" → ".join(sides if old is None else reversed(sides))]

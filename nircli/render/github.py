@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from nircli.compare.report import Report
+from nircli.compare.options import ChangeClass
+from nircli.compare.report import Kind, Report
 from nircli.printable import printable
+from nircli.render.behaviour import sentences
 from nircli.render.captions import compared_file
-from nircli.render.changes import describe, note_text, summary
+from nircli.render.changes import describe, neutral_texts, note_text, summary
 from nircli.render.terminal.check import use_text, verdict
 from nircli.rules.result import Result
 
@@ -45,9 +47,17 @@ def diff_annotations(reports: Sequence[Report]) -> str:
     texts = []
     for report in reports:
         file = compared_file(report)
+        if report.behaviour:
+            kind = "error" if report.fails_on(ChangeClass.BEHAVIOUR) else "notice"
+            texts.append(_annotation(kind, file, "behaviour", *sentences(report.behaviour)))
         for change in report.changes:
             kind = "error" if change.change_class in report.options.fail_on else "notice"
-            texts.append(_annotation(kind, file, f"{change.change_class} change", describe(change)))
+            if change.kind is not Kind.BEHAVIOUR_CHANGED:
+                texts.append(
+                    _annotation(kind, file, f"{change.change_class} change", describe(change))
+                )
+        if neutral := neutral_texts(report):
+            texts.append(_annotation("notice", file, "set aside", *neutral))
         texts += (_annotation("warning", file, "nir diff", note_text(n)) for n in report.notes)
         if report.changes or len(reports) == 1:
             texts.append(_annotation("notice", file, "nir diff", summary(report)))

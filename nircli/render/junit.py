@@ -9,8 +9,9 @@ from nircli.compare.options import ChangeClass
 from nircli.compare.report import Report
 from nircli.model.names import path_text
 from nircli.printable import printable
+from nircli.render.behaviour import scores, sentences
 from nircli.render.captions import compared_file
-from nircli.render.changes import describe, note_text, summary
+from nircli.render.changes import describe, hints, neutral_texts, summary
 from nircli.render.terminal.check import use_text
 from nircli.render.wording import counted
 from nircli.rules.result import Result
@@ -76,6 +77,12 @@ def _report_cases(report: Report) -> Iterator[TestCase]:
     for kind in ChangeClass:
         lines = [describe(change) for change in report.changes if change.change_class is kind]
         heading = [counted(len(lines), f"{kind} change")] if lines else []
-        fails = bool(lines) and kind in report.options.fail_on
-        yield _case(file, kind, [*heading, *lines], Failure if fails else None)
-    yield _case(file, "summary", [summary(report), *map(note_text, report.notes)])
+        if kind is ChangeClass.BEHAVIOUR:
+            if report.behaviour is None:
+                continue
+            heading, lines = (
+                [", ".join(scores(report.behaviour))] * bool(lines and report.behaviour.stimulus),
+                sentences(report.behaviour),
+            )
+        yield _case(file, kind, [*heading, *lines], Failure if report.fails_on(kind) else None)
+    yield _case(file, "summary", [summary(report), *neutral_texts(report), *hints(report)])

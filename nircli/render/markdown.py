@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from nircli.compare.behaviour import Behaviour
 from nircli.compare.by_node import Entry, changes_by_node
 from nircli.compare.report import Change, Kind, Report
 from nircli.errors import listing
+from nircli.render import behaviour as words
 from nircli.render.captions import (
     entry_name,
     entry_node,
@@ -15,7 +17,7 @@ from nircli.render.captions import (
     plain_renames,
     verdict,
 )
-from nircli.render.changes import detail, note_text, summary
+from nircli.render.changes import detail, field_text, hints, neutral_texts, summary
 from nircli.render.pictures.drawing import diff_drawing
 from nircli.render.pictures.mermaid import to_mermaid
 from nircli.render.pictures.parts import legible
@@ -28,11 +30,13 @@ _MOST_PICTURE_BYTES = 20_000
 _LEAST_BYTES_FOR_A_FILE = 4_000
 _NOTICE_BYTES = 200
 _MOST_CHARACTERS = 300
-_MOST_RENAMES = 12
+_MOST_RENAMES, _MOST_LISTED = 12, 20
 _TABLE_HEAD = "| | Node | Type | Field | Change |\n| --- | --- | --- | --- | --- |"
 
 # Anything else could be markup, a mention, an emoji or a link, and so is set as code.
-_INERT = re.compile(r"(?:[^\W_]|[ ,;%×→…Δ()?+|-]|(?<=\d)\.(?=\d)|:(?= ))*")
+_INERT = re.compile(
+    r"(?:[^\W_]|[ ,;%×→…Δ()?+|-]|(?<=\d)\.(?=\d)|:(?= )|(?<=tau)/(?=r\b)|(?<=\w)'(?=s\b))*"
+)
 
 
 def diff_markdown(reports: Sequence[Report]) -> str:
@@ -54,8 +58,11 @@ def diff_markdown(reports: Sequence[Report]) -> str:
 def _section(report: Report, heading: str, room: int) -> str:
     blocks = [f"{heading} {verdict(report)}: {_code(report.a.label)} → {_code(report.b.label)}"]
     blocks.append("; ".join(map(_text, summary(report).split("; "))))
-    blocks += [f"Note: {_text(note_text(note))}" for note in report.notes]
-    if not report.changes:
+    blocks += _behaviour_blocks(report.behaviour) if report.behaviour else []
+    if neutral := neutral_texts(report, _MOST_LISTED):
+        blocks.append("\n".join(["Set aside:", *(f"- {_text(text)}" for text in neutral)]))
+    blocks += [f"Note: {_text(note)}" for note in hints(report)]
+    if all(change.kind is Kind.BEHAVIOUR_CHANGED for change in report.changes):
         return _joined(blocks)
     closing = []
     if renames := plain_renames(report):
@@ -64,6 +71,35 @@ def _section(report: Report, heading: str, room: int) -> str:
     closing.append(f"```mermaid\n{chart}```")
     room -= _size(_joined([*blocks, *closing])) + _NOTICE_BYTES
     return _joined([*blocks, *_table(report, room), *closing])
+
+
+def _behaviour_blocks(behaviour: Behaviour) -> list[str]:
+    facts = [f"**{_text(text)}**" for text in words.scores(behaviour)]
+    facts += map(_text, words.first_text(behaviour))
+    facts += [_text(text) for text, _ in words.gate_texts(behaviour)]
+    title = words.heading(behaviour)
+    blocks = ["\n".join([_text(title[0].upper() + title[1:]), *(f"- {fact}" for fact in facts)])]
+    layers = sorted(
+        behaviour.layers, key=lambda layer: layer.same and len(behaviour.layers) > _MOST_LISTED
+    )
+    blamed = (
+        [name, ", ".join(rest)] for name, *rest in map(words.blame_cells, behaviour.blame or ())
+    )
+    tables = {
+        ("Layer", "Activity", "Result"): [*map(words.layer_cells, layers)],
+        ("Node", "A with this node of B alone"): [*blamed],
+    }
+    for head, rows in tables.items():
+        cells = [
+            head,
+            ["---"] * len(head),
+            *([_code(name), *map(_text, rest)] for name, *rest in rows[:_MOST_LISTED]),
+        ]
+        blocks += ["\n".join(f"| {' | '.join(row)} |" for row in cells)] if rows else []
+        blocks += (
+            [_notice(counted(len(rows) - _MOST_LISTED, "more row"))] if rows[_MOST_LISTED:] else []
+        )
+    return blocks
 
 
 def _table(report: Report, room: int) -> Iterator[str]:
@@ -92,7 +128,7 @@ def _entry_rows(report: Report, entry: Entry) -> Iterator[list[str]]:
     head = [entry.mark, _code(entry_name(entry)), _text(node_caption(*entry_node(report, entry)))]
     for change in entry.changes:
         if change.field is not None:
-            yield [*head, _code(change.field), "; ".join(map(_text, detail(change)))]
+            yield [*head, _code(field_text(change)), "; ".join(map(_text, detail(change)))]
         elif change.kind is Kind.TYPE_CHANGED:
             yield [*head, "type", _text(f"{change.old} → {change.new}")]
         else:

@@ -43,6 +43,9 @@ class RemarkKind(Enum):
     OFF_PATH = auto()
     STAMPED = auto()
     FIXED = auto()
+    DEAD = auto()
+    IDLE = auto()
+    FUSED = auto()
     TOO_NEW = auto()
 
 

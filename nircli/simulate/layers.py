@@ -40,9 +40,9 @@ def linear_layer(resolved: Resolved, dtype: str, has_bias: bool = True) -> Layer
     """Return the layer of a node with no state and no threshold."""
     node, window = resolved.node, resolved.window
     if node.is_a(Family.WEIGHTS):
-        weight = _loaded(resolved["weight"], dtype)
+        weight = loaded(resolved["weight"], dtype)
         layer = _convolution(resolved, window, weight) if window else _dense(weight)
-        if has_bias and "bias" in node.specs and (bias := _loaded(resolved["bias"], dtype)).any():
+        if has_bias and "bias" in node.specs and (bias := loaded(resolved["bias"], dtype)).any():
             bias = bias.reshape(bias.shape + (1,) * node.spatial_axes)
             return _with_bias(layer, np.broadcast_to(bias, resolved.output), dtype)
         return layer
@@ -52,7 +52,7 @@ def linear_layer(resolved: Resolved, dtype: str, has_bias: bool = True) -> Layer
             return Layer(lambda _: lambda x: sum_pool(x, window, dtype))
         return Layer(lambda _: lambda x: sum_pool(x, window, dtype) / area)
     if "scale" in node.specs:
-        scale = collapsed(_loaded(resolved["scale"], dtype))
+        scale = collapsed(loaded(resolved["scale"], dtype))
         return Layer(lambda samples: partial(np.multiply, per_sample(scale, samples, dtype)))
     return Layer(lambda _: lambda x: x.reshape(len(x), *resolved.output, -1))
 
@@ -97,7 +97,7 @@ def delay_layer(lags: Array, shape: Shape, dtype: str) -> Layer:
     return Layer(start, memory=length * len(lags))
 
 
-def _loaded(tensor: Tensor, dtype: str) -> Array:
+def loaded(tensor: Tensor, dtype: str) -> Array:
     """Read it in blocks, so that no second copy is ever whole in memory."""
     values = np.empty(tensor.shape, dtype)
     regions = list(boxes(tensor.shape, tensor.chunks))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,14 +15,31 @@ from nircli.cli.base import (
     report_option,
     was_typed,
 )
+from nircli.cli.support.run_options import (
+    FRAMEWORKS,
+    RANDOM,
+    Fraction,
+    NumberOrText,
+    folder_of,
+    input_from,
+    input_options,
+    reset_option,
+)
 from nircli.compare.options import By, ChangeClass, change_classes, check_tolerance, make_options
 
+if TYPE_CHECKING:
+    from nircli.behaviour.comparing import RunPlan
+
+_IMPLY_A_RUN = ("input", "labels", "hold", "like", "dt", "reset", "max_drop", "min_agreement")
 _EXAMPLES = """
     nir diff before.nir after.nir
     nir diff HEAD~1:model.nir model.nir
     nir diff a.nir b.nir --close --ignore dtype,metadata
     nir diff a.nir b.nir --by structure --ignore values,dtype
     nir diff a.nir b.nir --fail-on interface,structure
+    nir diff a.nir b.nir --by function
+    nir diff a.nir b.nir --input test.npy --labels y.npy --max-drop 1% --blame
+    nir diff m.nir m.nir --like snntorch,norse
     nir diff old/ new/ --format html -o report.html
 """
 _FORMATS = ("text", "json", "markdown", "html", "svg", "dot", "mermaid", "github", "junit")
@@ -59,7 +76,7 @@ class _Tolerance(click.types.FloatParamType):
     default=By.AUTO.value,
     metavar="WAY",
     help="How nodes pair: auto (follows renames; the default), name, structure (names do not "
-    "count) or identity (ids from `nir stamp`).",
+    "count), identity (ids from `nir stamp`) or function (what they compute, by algebra).",
 )
 @click.option("--close", is_flag=True, help="Allow for the rounding error of the coarser dtype.")
 @click.option("--rtol", type=_Tolerance(), default=0, metavar="R", help="Relative tolerance.")
@@ -80,6 +97,20 @@ class _Tolerance(click.types.FloatParamType):
     help="Show every change, but exit 1 only for these classes (none: never).",
 )
 @click.option("--flatten", is_flag=True, help="Inline subgraphs first.")
+@click.option(
+    "--run/--no-run", default=None, help="Run both. Each flag below, to --blame, implies it."
+)
+@input_options
+@click.option("--like", metavar="A[,B]", help=f"Whose arithmetic: {FRAMEWORKS}.")
+@click.option("--dt", type=NumberOrText(), metavar="A[,B]", help="The time step.")
+@reset_option
+@click.option(
+    "--max-drop", type=Fraction(), metavar="D", help="Fail only if accuracy falls by more."
+)
+@click.option(
+    "--min-agreement", type=Fraction(), metavar="F", help="Fail only if fewer answers agree."
+)
+@click.option("--blame", is_flag=True, help="Try each changed node alone, to find the harm.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the verdict, as soon as it is known.")
 @click.option("--stat", is_flag=True, help="One line for each node.")
 @click.option(
@@ -98,7 +129,9 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
       interface  a top-level Input or Output      values    numbers in a field
       structure  nodes, edges, shapes, settings   dtype     a field's number type
       metadata   metadata and HDF5 attributes     names     a renamed node
+      behaviour  what a run showed
     """
+    from nircli.behaviour.reviewing import gated
     from nircli.cli.support.comparing import Style, compare_directories, compare_files
 
     _let_flags_win(flags, {"close": False, "rtol": 0})
@@ -118,6 +151,10 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
     if flags["close"] and was_typed("rtol"):
         raise click.UsageError("--close sets the relative tolerance itself: leave out --rtol")
     options = replace(options, verdict_only=flags["quiet"] and output_format == "text")
+    plan = _plan(flags, output_format)
+    options = gated(options, plan, bool(flags["fail_on"]))
+    if plan:
+        output.refuse_to_overwrite(out, *filter(None, (plan.options.input, plan.options.labels)))
     style = Style(
         output_format,
         out,
@@ -126,10 +163,27 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
         config_path(),
     )
     if Path(a).is_dir() and Path(b).is_dir():
-        return compare_directories(Path(a), Path(b), options, style)
+        return compare_directories(Path(a), Path(b), options, plan, style)
     a, b = _inside(a, b), _inside(b, a)
     output.refuse_to_overwrite(out, a, b)
-    return compare_files(a, b, options, style)
+    return compare_files(a, b, options, plan, style)
+
+
+def _plan(flags: dict[str, Any], output_format: str) -> "RunPlan | None":
+    is_asked = flags["blame"] or any(flags[name] is not None for name in _IMPLY_A_RUN)
+    if flags["run"] is False and (typed := [n for n in (*_IMPLY_A_RUN, "blame") if was_typed(n)]):
+        if was_typed("run"):
+            raise click.UsageError(f"--no-run contradicts --{typed[0].replace('_', '-')}")
+    elif flags["run"] is False or not (flags["run"] or is_asked or any(map(was_typed, RANDOM))):
+        return None
+    from nircli.behaviour.comparing import RunPlan, arithmetics_of
+    from nircli.compare.behaviour import Gate
+
+    arithmetics = arithmetics_of(
+        flags["like"] or "nir", flags["dt"], flags["reset"], folder_of("like")
+    )
+    gate = Gate(flags["max_drop"], flags["min_agreement"])
+    return RunPlan(input_from(flags), arithmetics, gate, flags["blame"], output_format == "html")
 
 
 def _let_flags_win(flags: dict[str, Any], rivals: dict[str, Any]) -> None:

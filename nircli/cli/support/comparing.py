@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from nircli.behaviour.reviewing import review
 from nircli.cli import output
 from nircli.cli.support.folders import models_in
 from nircli.cli.support.pictures import PICTURES
-from nircli.compare.diff import diff_graphs
 from nircli.compare.options import Options
 from nircli.compare.report import Report
 from nircli.errors import NirError
 from nircli.git.revisions import open_model
 from nircli.model.names import natural_key
 from nircli.storage.reader import read_graph
+
+if TYPE_CHECKING:
+    from nircli.behaviour.comparing import RunPlan
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,9 @@ class Style:
     config: str | None
 
 
-def compare_files(a: str, b: str, options: Options, style: Style) -> int:
+def compare_files(a: str, b: str, options: Options, plan: "RunPlan | None", style: Style) -> int:
     with open_model(a) as old, open_model(b) as new:
-        report = replace(diff_graphs(old, new, options), config=style.config)
+        report = replace(review(old, new, options, plan), config=style.config)
         if style.format == "json":
             output.emit_json(report.to_dict(), style.out)
         elif style.format == "text":
@@ -46,7 +49,9 @@ def compare_files(a: str, b: str, options: Options, style: Style) -> int:
     return int(report.failed)
 
 
-def compare_directories(a: Path, b: Path, options: Options, style: Style) -> int:
+def compare_directories(
+    a: Path, b: Path, options: Options, plan: "RunPlan | None", style: Style
+) -> int:
     """Every `*.nir` below either. An unreadable file exits 2, after the rest are compared."""
     from nircli.render.terminal.directory import FileResult, directory_lines, file_lines
 
@@ -69,7 +74,7 @@ def compare_directories(a: Path, b: Path, options: Options, style: Style) -> int
                         files.enter_context(read_graph(folder / path)) if path in paths else None
                         for folder, paths in zip((a, b), found, strict=True)
                     )
-                    report = replace(diff_graphs(old, new, options), config=style.config)
+                    report = replace(review(old, new, options, plan), config=style.config)
                     status = status or ("same" if report.same else "changed")
                     entries.append({"path": path, "status": status, **report.to_dict()})
                     lines = []

@@ -13,14 +13,18 @@ if TYPE_CHECKING:
 
 _Command = Callable[..., int]
 FRAMEWORKS = "nir, snntorch, norse, sinabs, rockpool, or a .toml file"
-_RANDOM = ("steps", "samples", "rate", "seed")
+RANDOM = ("steps", "samples", "rate", "seed")
 
 
-class Fraction(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """0.01 or 1%. In the configuration it may be a number too."""
+class NumberOrText(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """Text that the configuration may also give as a number."""
 
-    name = "fraction"
+    name = "number"
     takes_numbers = True
+
+
+class Fraction(NumberOrText):
+    """0.01 or 1%."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         text = str(value).strip()
@@ -97,8 +101,8 @@ def input_from(flags: dict[str, Any]) -> "InputOptions":
     """Typed flags for random spikes win over a configured input, and contradict a typed one."""
     from nircli.simulate.stimulus import InputOptions
 
-    random = {name: flags[name] for name in _RANDOM}
-    if typed := [name for name in _RANDOM if was_typed(name)]:
+    random = {name: flags[name] for name in RANDOM}
+    if typed := [name for name in RANDOM if was_typed(name)]:
         if was_typed("input"):
             raise click.UsageError(f"--{typed[0]} is for random spikes, which --input replaces")
         unset = {"input": None, "batch_first": False, "hold": None, "labels": None}

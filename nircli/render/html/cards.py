@@ -23,7 +23,7 @@ from nircli.render.captions import (
     place_text,
     plain_renames,
 )
-from nircli.render.changes import detail, element_text, ends_in_remark
+from nircli.render.changes import detail, element_text, ends_in_remark, field_text
 from nircli.render.pictures.parts import Status
 from nircli.render.wording import scalar_text, shape_text, tensor_text
 
@@ -135,13 +135,15 @@ def _change_row(change: Change, tolerance: Tolerance) -> Row:
     remark = cells.pop() if ends_in_remark(change, cells) else ""
     old, new = change.before, change.after
     if old is None or new is None or change.kind is Kind.DTYPE_CHANGED:
-        return Row(change.field, "", cells)
+        return Row(field_text(change), "", cells)
     if not (_is_plottable(change.spec, old) and _is_plottable(change.spec, new)):
-        return Row(change.field, _form(new), cells, remark)
+        return Row(field_text(change), _form(new), cells, remark)
     is_uniform = constant_value(old) is not None and constant_value(new) is not None
     worst = change.statistics.worst if change.statistics and not is_uniform else ()
     listed = [element_text(element) for element in worst]
-    return Row(change.field, _form(new), cells, remark, (old, new), tolerance, is_uniform, listed)
+    return Row(
+        field_text(change), _form(new), cells, remark, (old, new), tolerance, is_uniform, listed
+    )
 
 
 def _is_plottable(spec: FieldSpec | None, tensor: Tensor) -> bool:

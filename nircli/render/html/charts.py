@@ -14,7 +14,7 @@ from nircli.simulate.glimpse import Glimpse
 # Each reads on light and on dark.
 BLUE, ORANGE, GREY = "#3d7bf0", "#e8781c", "#8d96a8"
 _TRACE_COLOURS = (BLUE, ORANGE, "#22a06b", "#b25ce0")
-_HEIGHT = 150
+_HEIGHT, _FEW_STEPS = 150, 60
 
 
 class Axis(NamedTuple):
@@ -79,6 +79,8 @@ def raster(*glimpses: Glimpse, marked: tuple[int, int] | None = None) -> Chart:
     a, b = first.values, glimpses[-1].values
     colours = [BLUE] if len(glimpses) == 1 else [GREY, BLUE, ORANGE]
     pixels = np.select([a > b, b > a, a != 0], [2, 3, 1]).astype(np.uint8)
+    if steps <= _FEW_STEPS:  # a gap on either side sets each spike apart
+        pixels = np.kron(pixels, np.array([[0], [1], [1], [1], [1], [0]], np.uint8))
     palette = np.array([[0] * 4, *([*bytes.fromhex(c[1:]), 255] for c in colours)], np.uint8)
     part = f" ({neurons:,} of {first.size:,})" if neurons < first.size else ""
     ring = marked and (

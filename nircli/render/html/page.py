@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from markupsafe import Markup
 
 from nircli.compare.content import Content
+from nircli.compare.options import By
 from nircli.compare.report import Report
 from nircli.model.graph import Edge, Graph
 from nircli.model.totals import neuron_count, parameter_count
 from nircli.render.captions import verdict
-from nircli.render.changes import note_text, summary
+from nircli.render.changes import hints, neutral_texts, summary
+from nircli.render.html.behaviour_panels import BehaviourSection, behaviour_section
 from nircli.render.html.cards import Card, Row, edges_card, entry_cards, node_card, renames_card
 from nircli.render.html.plots import plot_rows
 from nircli.render.html.templating import rendered
@@ -36,6 +38,7 @@ class _Sheet:
     svg: Markup
     legend: list[Status]
     cards: Mapping[str, Card]
+    behaviour: BehaviourSection | None = None
 
 
 def model_page(
@@ -68,11 +71,13 @@ def diff_page(reports: Sequence[Report]) -> str:
         return page.render("diff", " → ".join(sheet.labels), [sheet], [])
     sheets, index = [], []
     for report in reports:
-        if report.changes:
+        has_sheet = bool(report.changes or report.behaviour)
+        if has_sheet:
             sheets.append(_diff_sheet(page, report))
         title = f"{report.a.label} → {report.b.label}"
-        index.append((title, summary(report), len(sheets) if report.changes else None))
-    title = f"{counted(len(reports), 'file')}: {len(sheets):,} different"
+        index.append((title, summary(report), len(sheets) if has_sheet else None))
+    different = sum(bool(each.changes) for each in reports)
+    title = f"{counted(len(reports), 'file')}: {different:,} different"
     return page.render("diff", title, sheets, index)
 
 
@@ -90,11 +95,12 @@ def _diff_sheet(page: "_Page", report: Report) -> _Sheet:
         [report.a.label, report.b.label],
         verdict(report),
         summary(report),
-        [note_text(note) for note in report.notes],
-        _totals(report.a, report.b),
+        [*(f"Set aside: {text}" for text in neutral_texts(report, 20)), *hints(report)],
+        [] if report.options.by is By.FUNCTION else _totals(report.a, report.b),
         Markup(inline_svg(drawing, links)),
         _legend(drawing),
         shown,
+        behaviour_section(report.behaviour) if report.behaviour else None,
     )
 
 

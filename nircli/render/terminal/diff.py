@@ -9,7 +9,16 @@ from nircli.errors import listing
 from nircli.model.graph import Graph
 from nircli.model.shapes import infer_shapes
 from nircli.render.captions import entry_name, entry_node, place_text, plain_renames
-from nircli.render.changes import conditions, detail, element_text, ends_in_remark, note_text, tally
+from nircli.render.changes import (
+    conditions,
+    detail,
+    element_text,
+    ends_in_remark,
+    field_text,
+    hints,
+    neutral_texts,
+    tally,
+)
 from nircli.render.terminal.lines import (
     ADDED,
     CHANGED,
@@ -29,7 +38,7 @@ from nircli.render.wording import counted, flow_text
 
 _STYLES = {"+": ADDED, "-": REMOVED, "~": CHANGED}
 _FIELD_INDENT = 6
-_MOST_RENAMES = 6
+_MOST_RENAMES, _MOST_NEUTRAL = 6, 12
 
 
 def diff_lines(
@@ -46,8 +55,14 @@ def diff_lines(
     lines += _node_lines(report, width, stat, verbose)
     lines += _edge_lines(report, width, verbose)
     lines += _rename_lines(report, width, verbose)
-    for note in report.notes:
-        lines += wrapped(line(("note: ", NOTICE)), note_text(note), width, indent=6)
+    for text in neutral_texts(report, None if verbose else _MOST_NEUTRAL):
+        lines += wrapped(line(("= ", QUIET)), text, width, indent=2, style=QUIET)
+    if report.behaviour:
+        from nircli.render.terminal.behaviour import behaviour_lines
+
+        lines += behaviour_lines(report.behaviour, width, stat, verbose)
+    for note in hints(report):
+        lines += wrapped(line(("note: ", NOTICE)), note, width, indent=6)
     return [*lines, *verdict_lines(report, width)]
 
 
@@ -112,7 +127,7 @@ def _cells(change: Change) -> list[Line]:
     styles = [""] * len(rest)
     if ends_in_remark(change, cells):
         styles[-1] = NOTICE
-    name = line(" " * _FIELD_INDENT, change.field or "")
+    name = line(" " * _FIELD_INDENT, field_text(change))
     return [name, line(first), *(line(cell) for cell in zip(rest, styles, strict=True))]
 
 
@@ -136,7 +151,7 @@ def _edge_lines(report: Report, width: int, verbose: bool) -> Iterator[Line]:
 
 def _rename_lines(report: Report, width: int, verbose: bool) -> Iterator[Line]:
     pairs = plain_renames(report)
-    if verbose and report.options.by is By.STRUCTURE:
+    if verbose and report.options.by in (By.STRUCTURE, By.FUNCTION):
         pairs = [f"{old} → {new}" for old, new in report.renames.items()]
     if len(pairs) > _MOST_RENAMES + 1 and not verbose:
         pairs[_MOST_RENAMES:] = [f"and {len(pairs) - _MOST_RENAMES:,} more (-v lists them)"]

@@ -29,9 +29,10 @@ def file_lines(report: Report, status: str, width: int, stat: bool, verbose: boo
         return [
             line((f"{mark} {graph.label}", f"{STRONG} {style}"), (f"  {status}, {size}", QUIET))
         ]
-    if not report.changes:
+    if not report.changes and not report.behaviour:
         return []
-    return diff_lines(replace(report, config=None), width, stat=stat, verbose=verbose)
+    title = [] if report.changes else [line((report.b.label, STRONG))]
+    return title + diff_lines(replace(report, config=None), width, stat=stat, verbose=verbose)
 
 
 def directory_lines(

@@ -1,0 +1,55 @@
+"""The nodes that two programs compute alike, which are then run once."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from nircli.compare.tensors.values import tensors_equal
+from nircli.model.primitives import Family
+from nircli.simulate.program import Program
+
+
+def shared_nodes(a: Program, b: Program, former: Mapping[str, str]) -> dict[str, str]:
+    """Return, for each node of `b` whose signal is that of a node of `a`, that node.
+
+    `former` pairs the paths of `b` with those of `a`. Equal weights are then held once, too.
+    """
+    equal = {p: former[p] for p in b.order if p in former and _compute_alike(a, former[p], b, p)}
+    for path, theirs in equal.items():
+        b.borrow_layer(path, a, theirs)
+    shared: dict[str, str] = {}
+    starts_alike = a.framework.loops_start_with_bias == b.framework.loops_start_with_bias
+
+    def is_fed_alike(path: str) -> bool:
+        feeds = b.schedule.feeds[path]
+        known = Counter((shared.get(source), is_late) for source, is_late in feeds)
+        is_timed_alike = starts_alike or not any(feed.is_late for feed in feeds)
+        return is_timed_alike and known == Counter(a.schedule.feeds[shared[path]])
+
+    for group in (group for group in b.schedule.groups if all(path in equal for path in group)):
+        # A loop is shared as a whole, on the assumption that its own signals are.
+        shared.update((path, equal[path]) for path in group)
+        if not all(map(is_fed_alike, group)):
+            for path in group:
+                del shared[path]
+    return shared
+
+
+def _compute_alike(a: Program, ours: str, b: Program, theirs: str) -> bool:
+    if ours not in a.schedule.feeds or a.dtype != b.dtype:
+        return False
+    x, y = a.nodes[ours], b.nodes[theirs]
+    if (x.node.type, x.input, x.output, x.window) != (y.node.type, y.input, y.output, y.window):
+        return False
+    if ours in a.dynamics:
+        one, other = a.dynamics[ours], b.dynamics[theirs]
+        if one.reset != other.reset or one.arrays().keys() != other.arrays().keys():
+            return False
+        return all(np.array_equal(v, other.arrays()[name]) for name, v in one.arrays().items())
+    if (ours in a.schedule.unbiased) != (theirs in b.schedule.unbiased):
+        return False
+    if x.node.is_a(Family.STATEFUL) and a.dt != b.dt:
+        return False
+    names = (name for name, spec in x.node.specs.items() if not spec.is_setting)
+    return all(tensors_equal(x[name], y[name]) for name in names)
