@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         stamp,
     )
     from nircli.api.files import load, save
+    from nircli.api.porting import convert, quantize
     from nircli.api.running import run
     from nircli.errors import NirError
     from nircli.model.graph import Graph
@@ -35,6 +36,7 @@ __all__ = [
     "Node",
     "check",
     "compose",
+    "convert",
     "diff",
     "extract",
     "fix",
@@ -42,6 +44,7 @@ __all__ = [
     "insert",
     "load",
     "nest",
+    "quantize",
     "remove",
     "rename",
     "replace",
@@ -59,6 +62,7 @@ _HOMES = {
     "model.node": "Node",
     "api.files": "load save",
     "api.comparing": "diff",
+    "api.porting": "convert quantize",
     "api.running": "run",
     "api.checking": "check fix",
     "api.editing": "compose extract flatten insert nest remove rename replace rewire stamp"

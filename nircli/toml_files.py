@@ -42,11 +42,13 @@ def load_data_file(
     home: Path,
     role: str,
     parse: Callable[[dict[str, Any], str], _Parsed],
+    other_names: Collection[str] = (),
 ) -> _Parsed:
     """Parse one of the files in `home` by its name, or a user's, whose path starts at `folder`."""
     path = home / f"{name}.toml" if name in built_in_names(home) else folder / name
     if path.suffix.lower() != ".toml" and not path.is_file():
-        hint = f"{suggest(str(name), built_in_names(home))}, or the path of a .toml file"
+        known = suggest(str(name), [*built_in_names(home), *other_names])
+        hint = f"{known}, or the path of a .toml file"
         raise NirError(f"there is no {role} '{name}'", hint=hint)
     try:
         return parse(read_toml(path, role), path.stem)

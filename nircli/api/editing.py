@@ -9,10 +9,9 @@ from collections.abc import Iterable, Mapping
 from nircli.api.files import Model, as_graph
 from nircli.compare.options import several
 from nircli.model.graph import Graph
-from nircli.rewrite.edit import Edit
 from nircli.rewrite.edits import composing, extracting, nesting, replacing, rewiring, stamping
 from nircli.rewrite.edits.replacing import Replacement
-from nircli.rewrite.guard import guard
+from nircli.rewrite.guard import guarded
 
 
 def replace(
@@ -29,7 +28,7 @@ def replace(
     """Set a node's `fields` to numbers, arrays or text; change its `type`; or take the node at
     `source_node` (by default the same path) from `source`. With `all`, `node` may match several."""
     wanted = _replacement(fields, type, source, source_node)
-    return _result(replacing.replace_nodes(as_graph(model), node, wanted, all), force)
+    return guarded(replacing.replace_nodes(as_graph(model), node, wanted, all), force)
 
 
 def insert(
@@ -45,7 +44,7 @@ def insert(
 ) -> Graph:
     """Put a node between `after` and all its users: a new one of `type`, or one from `source`."""
     wanted = _replacement(fields, type, source, source_node)
-    return _result(replacing.insert_node(as_graph(model), after, name, wanted), force)
+    return guarded(replacing.insert_node(as_graph(model), after, name, wanted), force)
 
 
 def rewire(
@@ -62,32 +61,32 @@ def rewire(
     nodes that this cuts off from every Output."""
     root, spared = as_graph(model), several(spare)
     edit = rewiring.rewire(root, node, new, spared, prune=prune, every=all, force=force)
-    return _result(edit, force)
+    return guarded(edit, force)
 
 
 def remove(model: Model, node: str, *, all: bool = False, force: bool = False) -> Graph:
     """Remove a node, and join its producers to its users."""
-    return _result(rewiring.remove(as_graph(model), node, all), force)
+    return guarded(rewiring.remove(as_graph(model), node, all), force)
 
 
 def rename(model: Model, node: str, to: str, *, force: bool = False) -> Graph:
     """Rename a node, in every edge too. `to` is a name in the node's own graph."""
-    return _result(rewiring.rename(as_graph(model), node, to), force)
+    return guarded(rewiring.rename(as_graph(model), node, to), force)
 
 
 def extract(model: Model, nodes: str | Iterable[str], *, force: bool = False) -> Graph:
     """Keep these nodes of one graph, with an Input or Output where edges are cut."""
-    return _result(extracting.extract(as_graph(model), several(nodes)), force)
+    return guarded(extracting.extract(as_graph(model), several(nodes)), force)
 
 
 def flatten(model: Model, *, force: bool = False) -> Graph:
     """Inline every subgraph, naming its nodes `outer.inner`."""
-    return _result(nesting.flatten(as_graph(model)), force)
+    return guarded(nesting.flatten(as_graph(model)), force)
 
 
 def nest(model: Model, nodes: str | Iterable[str], name: str, *, force: bool = False) -> Graph:
     """Move these nodes of one graph into a new subgraph."""
-    return _result(nesting.nest(as_graph(model), several(nodes), name), force)
+    return guarded(nesting.nest(as_graph(model), several(nodes), name), force)
 
 
 def compose(
@@ -95,7 +94,7 @@ def compose(
 ) -> Graph:
     """Feed the Outputs of `first` to the Inputs of `second`. `connect` holds (Output, Input)
     pairs, and is needed where the ports' number and names leave a choice."""
-    return _result(composing.compose(as_graph(first), as_graph(second), list(connect)), force)
+    return guarded(composing.compose(as_graph(first), as_graph(second), list(connect)), force)
 
 
 def stamp(model: Model) -> Graph:
@@ -107,16 +106,10 @@ def simplify(model: Model, *, force: bool = False) -> Graph:
     """Drop the nodes that do nothing, and fuse linear ones. The result is the same by function."""
     from nircli.behaviour.simplifying import simplified
 
-    return _result(simplified(as_graph(model)), force)
+    return guarded(simplified(as_graph(model)), force)
 
 
 def _replacement(
     fields: Mapping[str, object] | None, kind: str | None, source: Model | None, node: str | None
 ) -> Replacement:
     return Replacement(fields or {}, kind, None if source is None else as_graph(source), node)
-
-
-def _result(edit: Edit, force: bool) -> Graph:
-    if not force:
-        guard(edit)
-    return edit.after

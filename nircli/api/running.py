@@ -1,12 +1,13 @@
 """The public `run`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 
 from nircli.api.files import Model, opened
-from nircli.behaviour.preparing import runnable
+from nircli.behaviour.preparing import import_obstacle, runnable
 from nircli.behaviour.results import Run
 from nircli.behaviour.running import Requests, run_program
 from nircli.compare.options import several
@@ -42,4 +43,5 @@ def run(
     arithmetic = Arithmetic(load_framework(like), dt, reset)
     requests = Requests(min_accuracy, expect, several(record), np.empty)
     with opened(model) as graph:
-        return run_program(Program(runnable(graph), arithmetic), options, requests)
+        found = run_program(Program(runnable(graph), arithmetic), options, requests)
+        return replace(found, obstacle=import_obstacle(graph, arithmetic.framework))

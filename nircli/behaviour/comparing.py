@@ -34,6 +34,10 @@ from nircli.simulate.stimulus import InputOptions, Stimulus, check_fraction
 _VARIANTS_AT_ONCE, _MOST_GLIMPSES = 8, 40
 
 
+class NoEvidence(NirError):
+    """Both models were silent."""
+
+
 @dataclass(frozen=True, eq=False)
 class RunPlan:
     """How two models are to be run, each under its own arithmetic."""
@@ -88,7 +92,7 @@ def behaviour_of(
         if error := tallies[rival].error:
             raise error
         if own.answers.is_silent and tallies[rival].answers.is_silent:
-            raise NirError(
+            raise NoEvidence(
                 f"cannot compare the behaviour of {a.root.label} and {b.root.label}",
                 "the Outputs of both are 0 throughout, which is no evidence",
                 hint="real input with --input, or a higher --rate"
@@ -151,7 +155,7 @@ def _paired_ports(a: Program, b: Program, pairs: Mapping[str, str]) -> dict[str,
         for old, new in zip(ours, partners, strict=True):
             if a.shape(old) != b.shape(new):
                 was, now = bracketed(a.shape(old)), bracketed(b.shape(new))
-                return f"the {kind} {old} is {was} in one and {now} in the other"
+                return f"{old} is {was} in one and {now} in the other"
             found[old] = new
     return found
 

@@ -2,13 +2,16 @@
 
 from nircli.circuit.circuit import Circuit, lower
 from nircli.errors import NirError, cut_short
+from nircli.frameworks.framework import Framework
 from nircli.model.graph import Graph
 from nircli.rewrite.draft import Draft
 from nircli.rewrite.passes.fix import fix_passes
+from nircli.rules.checked_model import CheckedModel
 from nircli.rules.checks.fields import field_shape, missing_field
 from nircli.rules.checks.mismatches import shape_mismatch
 from nircli.rules.checks.structure import dangling_edge, missing_port
 from nircli.rules.engine import check_graph
+from nircli.rules.finding import Effect, Finding
 from nircli.rules.settings import Settings
 from nircli.simulate.program import Program
 from nircli.simulate.stimulus import InputOptions, Stimulus, stimulus_of
@@ -38,3 +41,13 @@ def runnable(root: Graph, action: str = "run") -> Circuit:
 def stimulus_for(program: Program, options: InputOptions) -> Stimulus:
     shapes = {path: program.shape(path) for path in program.circuit.inputs}
     return stimulus_of(options, shapes, program.dt)
+
+
+def import_obstacle(root: Graph, framework: Framework) -> Finding | None:
+    """Return why the real importer would not run the file as it is laid out, if it would not."""
+    if not framework.quirks:
+        return None
+    from nircli.rules.importers.predicting import importer_findings
+
+    found = importer_findings(root, CheckedModel(root).mended, framework)
+    return next((each for each in found if each.effect in (Effect.REFUSED, Effect.DROPPED)), None)

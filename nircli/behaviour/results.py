@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from nircli.errors import NirError, listing
 from nircli.model.tensor import Array
+from nircli.rules.finding import Finding
 from nircli.simulate.activity import LayerActivity
 from nircli.simulate.divergence import ROUNDING, Moment
 from nircli.simulate.glimpse import Glimpse
@@ -33,7 +34,8 @@ class LayerGlimpse(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Run:
     """`arrays` has what was kept, as steps × samples × shape: each Output and recorded node under
-    its path, and a membrane under `PATH:v`. `answers` is samples × Outputs."""
+    its path, and a membrane under `PATH:v`. `answers` is samples × Outputs. `obstacle` would keep
+    the real framework from running the file."""
 
     program: Program
     options: InputOptions
@@ -48,6 +50,7 @@ class Run:
     arrays: Mapping[str, Any] = field(default_factory=dict)
     glimpses: Mapping[str, LayerGlimpse] = field(default_factory=dict)
     config: str | None = None
+    obstacle: Finding | None = None
 
     @property
     def output(self) -> Any:
@@ -76,6 +79,7 @@ class Run:
             "accuracy": self.accuracy,
             "synaptic_ops": self.synaptic_ops,
             "expect": self.expect.to_dict() if self.expect else None,
+            "import_fails": self.obstacle.message if self.obstacle else None,
             "config": self.config,
             "nodes": [layer.to_dict() for layer in self.layers],
         }

@@ -20,6 +20,7 @@ SECTIONS = {
         "stamp",
         "simplify",
     ),
+    "Port": ("convert", "quantize"),
     "Work with git": ("merge", "git"),
 }
 NAMES = tuple(name for names in SECTIONS.values() for name in names)

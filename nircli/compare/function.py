@@ -23,7 +23,7 @@ from nircli.equivalence.differences import Difference, differences, in_stored_un
 from nircli.equivalence.maps import Undecided
 from nircli.equivalence.normal_form import NormalForm, NormalLayer, Origin, normal_form
 from nircli.errors import NirError
-from nircli.model.graph import Graph
+from nircli.model.graph import Edge, Graph
 from nircli.model.node import ID_FIELD, Node
 from nircli.model.primitives import FIELDS, PORTS
 from nircli.model.tensor import Array, ArrayTensor
@@ -98,19 +98,31 @@ def _changes(decision: Decision, rtol: float) -> Iterator[Change]:
     _, both, orders = decision
     found = [*_unpaired(both), *(c for pair in both.mismatched for c in _mismatched(*pair))]
     for pair in both.unlike:
-        ours, theirs = ([each.outputs, each.inputs] if each else [] for each in pair.maps)
+        was, now = ([each.outputs, each.inputs] if each else [] for each in pair.maps)
         found.append(
             Change(
                 Kind.SHAPE_CHANGED,
                 ChangeClass.STRUCTURE,
                 pair.target.a.path,
                 "weight",
-                old=ours,
-                new=theirs,
+                old=was,
+                new=now,
                 origin=pair.origin,
             )
         )
-    found += (_values_changed(each, both, rtol) for each in differences(both, orders, rtol))
+    ours, theirs = set(both.a.edges()), set(both.b.edges())
+    lone: dict[Edge, Change] = {}
+    for each in differences(both, orders, rtol):
+        edge = (each.origin and each.origin.source) or "", each.layer
+        moved = both.pairs.get(edge[0], ""), both.pairs[each.layer]
+        if (edge in ours) == (moved in theirs):
+            found.append(_values_changed(each, both, rtol))
+        else:
+            kind, (start, end) = (
+                (Kind.EDGE_REMOVED, edge) if edge in ours else (Kind.EDGE_ADDED, moved)
+            )
+            lone[edge] = Change(kind, ChangeClass.STRUCTURE, source=start, target=end)
+    found += lone.values()
     place = {path: number for number, path in enumerate(both.a.layers)}
     yield from sorted(found, key=lambda change: place.get(change.node or "", len(place)))
 

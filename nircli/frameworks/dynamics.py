@@ -1,6 +1,6 @@
 """What a framework makes of one node: its coefficients, or why it does not take it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from math import prod
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from nircli.circuit.circuit import Circuit
 from nircli.frameworks.formulas import Formula
-from nircli.frameworks.framework import Framework, Reset
+from nircli.frameworks.framework import Framework, Need, Reset
 from nircli.model.primitives import FIELDS
 from nircli.model.resolve import Resolved
 from nircli.model.tensor import Array
@@ -101,12 +101,12 @@ def dynamics_of(
     return Dynamics(**found)
 
 
-def unmet_needs(
-    circuit: Circuit, path: str, framework: Framework, dt: float | None
+def unmet(
+    tests: Iterable[Need], circuit: Circuit, path: str, framework: Framework, dt: float | None
 ) -> Iterator[str]:
-    """Yield what the importer needs of this node and does not get, each as "it needs ..." ends."""
+    """Yield the wording of each of the framework's `tests` that this node fails."""
     resolved = circuit.resolved[path]
-    if needs := [need for need in framework.needs if resolved.node.type in need.types]:
+    if needs := [need for need in tests if resolved.node.type in need.types]:
         users = circuit.root.users.get(path, [""])
         feeds_output = all(user in circuit.outputs for user in users)
         variables = NodeVariables(resolved, framework, dt, feeds_output)

@@ -25,6 +25,9 @@ _KEYS: tuple[str, ...] = (
     "types",
 )
 _KEYS = (*_KEYS, "other-types", "pads-sum-pools", "fuses-loops", "neurons", "needs")
+_KEYS = (*_KEYS, "misreads", "quirks")
+# What a neuron's `write` formulas are given: the step that its fields are to produce.
+WANTED = ("decay", "synapse_decay", "gain", "offset", "threshold", "reset_to", "dt")
 _FORMULAS: tuple[str, ...] = ("decay", "gain", "offset", "start")
 _FORMULAS = (*_FORMULAS, "synapse-decay", "synapse-offset", "synapse-start")
 _SPIKE_FORMULAS = ("threshold", "reset-to", "floor", "most-spikes")
@@ -37,15 +40,27 @@ class Reset(StrEnum):
     SUBTRACT_AND_HOLD = "subtract-and-hold"
 
 
+class Quirk(StrEnum):
+    """A habit of an importer that no formula can state."""
+
+    USES_NIR_READ = "uses-nir-read"
+    PINS_OLD_NIR = "pins-nir-1.0.4"
+    BUILDS_IN_NAME_ORDER = "builds-in-name-order"
+    FLATTEN_COUNTS_BATCH = "flatten-counts-batch"
+    NEEDS_ARRAYS = "needs-arrays"
+    NEEDS_FLOAT32 = "needs-float32"
+
+
 class NeuronModel(NamedTuple):
-    """A formula for each coefficient that the file gives; see `Dynamics`."""
+    """`formulas` give the coefficients of `Dynamics` from the fields, and `write` the reverse."""
 
     formulas: Mapping[str, Formula]
     reset: Reset
+    write: Mapping[str, Formula]
 
 
 class Need(NamedTuple):
-    """What the importer asks of nodes of these types. `wording` completes "it needs ..."."""
+    """A test that nodes of these types must pass. `wording` follows the framework's name."""
 
     types: tuple[str, ...]
     test: Formula
@@ -71,6 +86,12 @@ class Framework:
     fuses_loops: bool
     neurons: Mapping[str, NeuronModel]
     needs: tuple[Need, ...]
+    misreads: tuple[Need, ...]
+    quirks: frozenset[Quirk]
+
+
+def is_framework_file(document: Mapping[str, Any]) -> bool:
+    return isinstance(document.get("neurons"), dict)
 
 
 def built_in_frameworks() -> list[str]:
@@ -107,8 +128,6 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
     name = text_of(top.get("name", stem), "name")
     models = table_of(top.get("neurons", {}), "[neurons]", _NEURONS)
     others = [kind for kind in PRIMITIVES if kind not in (*_NEURONS, *PORTS, GRAPH)]
-    if not isinstance(needs := top.get("needs", []), list):
-        raise Mistake("needs takes a list of tables", "a [[needs]] table for each")
     if not models:
         raise Mistake("it describes no neuron", "a table such as [neurons.LIF]")
     return Framework(
@@ -123,7 +142,9 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
         switch("pads-sum-pools", True),
         switch("fuses-loops", False),
         {kind: _neuron_model(kind, table) for kind, table in models.items()},
-        tuple(map(_need, needs)),
+        _needs(top.get("needs", []), "[[needs]]"),
+        _needs(top.get("misreads", []), "[[misreads]]"),
+        frozenset(map(Quirk, texts_of(top.get("quirks", []), "quirks", list(Quirk)))),
     )
 
 
@@ -139,18 +160,27 @@ def _time_step(written: object) -> float | Formula | None:
 
 def _neuron_model(kind: str, written: object) -> NeuronModel:
     place, spikes = f"[neurons.{kind}]", Family.SPIKING in PRIMITIVES[kind].families
-    table = table_of(written, place, (*_FORMULAS, *(*_SPIKE_FORMULAS, "reset") * spikes))
+    table = table_of(written, place, (*_FORMULAS, "write", *(*_SPIKE_FORMULAS, "reset") * spikes))
     reset = Reset(text_of(table.pop("reset", Reset.TO_VALUE), f"reset in {place}", list(Reset)))
+    inverse = table_of(table.pop("write", {}), f"write in {place}", PRIMITIVES[kind].fields)
+    write = {key: Formula(text, f"write.{key} in {place}", WANTED) for key, text in inverse.items()}
+    if write and (missing := [name for name in PRIMITIVES[kind].required if name not in write]):
+        raise Mistake(f"write in {place} has no {missing[0]}", f"write.{missing[0]} = 0")
     table = ({"threshold": "v_threshold"} if spikes else {}) | table
     names = variable_names(kind)
     formulas = {key: Formula(text, f"{key} in {place}", names) for key, text in table.items()}
-    return NeuronModel(formulas, reset)
+    return NeuronModel(formulas, reset, write)
 
 
-def _need(written: object) -> Need:
-    table = table_of(written, "[[needs]]", ("types", "test", "wording"))
-    if not (types := texts_of(table.get("types"), "types in [[needs]]", PRIMITIVES)):
-        raise Mistake("types in [[needs]] is empty", 'types = ["LIF"]')
-    names = set.intersection(*map(variable_names, types))
-    test = Formula(table.get("test"), "test in [[needs]]", names)
-    return Need(types, test, text_of(table.get("wording", test.text), "wording in [[needs]]"))
+def _needs(written: object, place: str) -> tuple[Need, ...]:
+    if not isinstance(written, list):
+        raise Mistake(f"{place.strip('[]')} takes a list of tables", f"a {place} table for each")
+    found = []
+    for table in (table_of(each, place, ("types", "test", "wording")) for each in written):
+        if not (types := texts_of(table.get("types"), f"types in {place}", PRIMITIVES)):
+            raise Mistake(f"types in {place} is empty", 'types = ["LIF"]')
+        names = set.intersection(*map(variable_names, types))
+        test = Formula(table.get("test"), f"test in {place}", names)
+        wording = text_of(table.get("wording", f"needs {test.text}"), f"wording in {place}")
+        found.append(Need(types, test, wording))
+    return tuple(found)

@@ -65,9 +65,9 @@ def implied_time_step(circuit: Circuit) -> TimeStep:
     tau, r = tau[_counts(tau)], r[_counts(tau)]
     with np.errstate(all="ignore"):
         if (r != 1).any():
-            if dt := _one_round_number(tau / r):
+            if dt := one_round_number(tau / r):
                 return TimeStep(dt, "tau/r")
-            if dt := _one_round_number(tau * _lambert(1 / r)):
+            if dt := one_round_number(tau * _lambert(1 / r)):
                 return TimeStep(dt, "rockpool")
     if least >= 1:
         return TimeStep(1.0, "steps")
@@ -79,7 +79,7 @@ def _counts(time_constants: Array) -> Array:
     return np.asarray((time_constants > 0) & (time_constants < inf))
 
 
-def _one_round_number(values: Array) -> float | None:
+def one_round_number(values: Array) -> float | None:
     """Return the number of two significant digits that all of `values` are, if there is one."""
     number = float(f"{values[0]:.1e}")
     return number if 0 < number < inf and np.allclose(values, number, _AGREEMENT, 0) else None

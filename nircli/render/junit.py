@@ -61,7 +61,7 @@ def _result_cases(result: Result) -> Iterator[TestCase]:
         name += f" ({times[name]})" if times[name] > 1 else ""
         lines = [finding.message, f"try: {finding.remedy}"]
         yield _case(result.path, name, lines, Failure if result.fails_on(finding) else None)
-    if result.target:
+    if result.target and result.target.is_chip:
         yield _case(result.path, f"use of {result.target.name}", [*map(use_text, result.usage)])
     if not result.findings:
         yield _case(result.path, "check", [])

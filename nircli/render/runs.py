@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nircli.behaviour.results import Expectation, Run
+from nircli.frameworks.framework import Framework
 from nircli.render.wording import counted
 from nircli.simulate.divergence import Moment
 from nircli.simulate.program import Program
@@ -54,9 +55,16 @@ def run_notes(run: Run) -> Iterator[str]:
             yield f"{path} has a time constant under dt, so it overshoots: try a smaller --dt"
         elif (np.maximum(dynamics.decay, dynamics.synapse_decay) > 1).any():
             yield f"{path} has a negative time constant, so it grows where it should decay"
+    if run.obstacle:
+        yield import_note(program.framework)
     if run.is_silent:
         advice = "real input, or a higher --rate" if stimulus.label is None else "--dt or --like"
         yield f"the Output is 0 throughout: try {advice}"
+
+
+def import_note(framework: Framework) -> str:
+    text = f"the real {framework.title} would not run this file as it is laid out"
+    return f"{text}: see `nir check --target {framework.name}`"
 
 
 def operations_text(run: Run) -> str:

@@ -77,6 +77,15 @@ class Draft:
         while any(map(self.run, passes)):
             pass
 
+    def follow(self, moves: Mapping[str, str | None]) -> None:
+        """Note that the nodes now at these paths have moved, or are gone."""
+        origins = {now: path for path, now in self.moved.items() if now is not None}
+        self.moved |= {
+            origins.get(now, now): new
+            for now, new in moves.items()
+            if now in origins or now in self.before
+        }
+
     def note(self, kind: RemarkKind, subject: str, items: Iterable[str]) -> None:
         for item in items:
             self._notes.setdefault((kind, subject), {})[item] = None

@@ -43,6 +43,8 @@ class RemarkKind(Enum):
     OFF_PATH = auto()
     STAMPED = auto()
     FIXED = auto()
+    NOT_CARRIED = auto()
+    QUANTIZED = auto()
     DEAD = auto()
     IDLE = auto()
     FUSED = auto()

@@ -47,6 +47,12 @@ def guard(edit: Edit) -> None:
         raise _refusal(edit, causes, "--prune" if is_cut_off else "an edit that the library reads")
 
 
+def guarded(edit: Edit, force: bool) -> Graph:
+    if not force:
+        guard(edit)
+    return edit.after
+
+
 def _is_transposed(edit: Edit, path: str) -> bool:
     if path not in edit.before or path not in edit.after:
         return False

@@ -81,7 +81,7 @@ class CheckedModel:
 
     @cached_property
     def fit(self) -> "Fit | None":
-        if self.settings.target is None:
+        if self.settings.target is None or not self.settings.target.is_chip:
             return None
         from nircli.rules.chips.fit import Fit
 

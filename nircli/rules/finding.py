@@ -14,6 +14,15 @@ class Level(StrEnum):
     OFF = "off"
 
 
+class Effect(StrEnum):
+    """What an importer does about something."""
+
+    REFUSED = "refused"
+    DROPPED = "dropped"
+    CHANGED = "changed"
+    CONVENTION = "convention"
+
+
 @dataclass(frozen=True)
 class Finding:
     """`node` is a path, and `edge` a pair of paths. The engine fills in `rule` and `level`.
@@ -31,6 +40,8 @@ class Finding:
     cause: Hashable | None = None
     rule: str = ""
     level: Level = Level.ERROR
+    effect: Effect | None = None
+    is_convertible: bool = False
 
     @property
     def fixable(self) -> bool:
@@ -45,6 +56,9 @@ class Finding:
         data: dict[str, Any] = {"rule": self.rule, "level": self.level.value, "node": self.node}
         places = {"field": self.field, "edge": list(self.edge or ()), "walk": list(self.walk)}
         data |= {key: place for key, place in places.items() if place}
+        data |= (
+            {"effect": self.effect.value, "convertible": self.is_convertible} if self.effect else {}
+        )
         return data | {"message": self.message, "hint": self.remedy, "fixable": self.fixable}
 
     def __repr__(self) -> str:

@@ -148,7 +148,8 @@ class Tiling(NamedTuple):
 
 def tiling_of(programs: Sequence[Program], steps: int, samples: int) -> Tiling:
     """Reads the weights, so that no thread has to."""
-    layers = [(each.nodes[path], each.layer(path)) for each in programs for path in each.order]
+    distinct = {each.layer(path): each.nodes[path] for each in programs for path in each.order}
+    layers = [(resolved, layer) for layer, resolved in distinct.items()]
     for program in programs:
         program.before_the_start  # noqa: B018
     sizes = [prod(resolved.output) for resolved, _ in layers]

@@ -9,7 +9,7 @@ import numpy as np
 
 from nircli.circuit.circuit import Circuit
 from nircli.errors import NirError, suggest
-from nircli.frameworks.dynamics import Dynamics, as_imported, dynamics_of, unmet_needs, values_of
+from nircli.frameworks.dynamics import Dynamics, as_imported, dynamics_of, unmet, values_of
 from nircli.frameworks.framework import Framework
 from nircli.frameworks.schedule import Schedule, schedule_of
 from nircli.frameworks.timestep import implied_time_step, time_step
@@ -139,8 +139,8 @@ class Program:
         if max(prod(resolved.input), prod(resolved.output)) > MOST_VALUES:
             cause = f"{path} has more than {MOST_VALUES:,} values at each step"
             raise self.refusal(cause, hint="`nir show`, to see its shapes")
-        if needs := [*unmet_needs(self.circuit, path, framework, self.time_step.dt)]:
-            raise self.refusal(*(f"{path}: {framework.title} needs {n}" for n in needs), hint=hint)
+        if needs := [*unmet(framework.needs, self.circuit, path, framework, self.time_step.dt)]:
+            raise self.refusal(*(f"{path}: {framework.title} {n}" for n in needs), hint=hint)
         return as_imported(resolved, framework)
 
     def _check_shapes(self) -> None:

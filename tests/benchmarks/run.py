@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import running
+from tests.benchmarks import function, running
 
+OWN_TABLES = {"run": running, "function": function}
 PYTHON = [sys.executable, "-c"]
 READ_AND_COMPARE = """
 import sys, nir, numpy as np
@@ -104,13 +105,15 @@ def main():
     parser.add_argument(
         "--tenfold", action="store_true", help="add the sizes that need 10 GB of disk"
     )
-    parser.add_argument("--only", choices=[*WORK, "pairing", "run"], help="run one group")
+    parser.add_argument("--only", choices=[*WORK, "pairing", *OWN_TABLES], help="run one group")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--folder", type=Path, default=Path("build/bench"))
     options = parser.parse_args()
     if not shutil.which("h5diff"):
         sys.exit("h5diff is missing: it is in Debian's hdf5-tools")
-    usual = [group for group in (*WORK, "pairing", "run") if group != "tenfold" or options.tenfold]
+    usual = [
+        group for group in (*WORK, "pairing", *OWN_TABLES) if group != "tenfold" or options.tenfold
+    ]
     groups = [options.only] if options.only else usual
     options.folder.mkdir(parents=True, exist_ok=True)
     for group in WORK:
@@ -137,11 +140,15 @@ def main():
         sizes = ["10000", *["100000"] * options.tenfold]
         sys.stdout.flush()
         subprocess.run([sys.executable, "-m", "tests.benchmarks.pairing", *sizes], check=True)
-    if "run" in groups:
-        if not (built := options.folder / ".run").exists():
-            subprocess.run([sys.executable, "-m", running.__name__, options.folder], check=True)
+    for group, module in OWN_TABLES.items():
+        if (
+            not OWN_TABLES.keys().isdisjoint(groups)
+            and not (built := options.folder / f".{group}").exists()
+        ):
+            subprocess.run([sys.executable, "-m", module.__name__, options.folder], check=True)
             built.touch()
-        running.table(options.folder, options.runs, in_turn, cell)
+        if group in groups:
+            module.table(options.folder, options.runs, in_turn, cell)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,17 @@ def table(folder, runs, in_turn, cell):
             best, like = min(zip(others, rivals, strict=True))
             size = f"{samples * factor:,} × {steps}"
             print(f"| {title} | {size} | {cell(ours)} | {like}: {cell(best, ours)} |", flush=True)
+    print("\n| Model | `nir run` | `diff --run`, first layer | Last layer | With `--blame` |")
+    print("| --- | --- | --- | --- | --- |")
+    for name, (title, *_) in MODELS.items():
+        model, fed = f"{name}.nir", ["--input", f"{name}_{FACTORS[-1]}.npy"]
+        others = [[f"{name}_first.nir"], [f"{name}_last.nir"], [f"{name}_last.nir", "--blame"]]
+        commands = [["run", model, *fed], *(["diff", model, *other, *fed] for other in others)]
+        one, *diffs = in_turn([(["nir", *command], {0, 1}) for command in commands], folder, runs)
+        print(
+            f"| {' | '.join([title, cell(one), *(cell(each, one) for each in diffs)])} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

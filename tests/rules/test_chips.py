@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nircli import NirError, check
+from nircli import NirError, check, convert
 from nircli.cli.commands.check import command
 from nircli.rules.chips.chip_model import Layer
 from nircli.rules.chips.cores import unplaced
@@ -17,7 +17,9 @@ from tests.support.models import affine, chain, lif, linear
 
 
 def faults(model, target, level="error"):
-    return [f.message for f in found(model, "target", target=target) if f.level == level]
+    """The chip's own, and not those of the importer that leads to it."""
+    findings = found(model, "target", target=target)
+    return [f.message for f in findings if f.level == level and not f.effect]
 
 
 def mlp(*sizes):
@@ -55,7 +57,7 @@ def test_xylo_warnings_do_not_fail():
     assert faults(mlp(4, 63, 9, 16), "xylo-audio3", "warning") == []
     model = mlp(4, 64, 9, 17)
     assert len(faults(model, "xylo-audio3", "warning")) == 2
-    assert not check(build(model), target="xylo-audio3").failed
+    assert not check(convert(build(model), "rockpool"), target="xylo-audio3").failed
 
 
 def test_fan_in_counts_only_weights_that_are_not_zero():
@@ -82,6 +84,11 @@ def changed(model, *edges, **nodes):
         (changed(mlp(2, 2, 2), w1={"type": "Scale", "scale": np.ones(2)}), "the type Scale"),
         (changed(mlp(2, 2, 2), n0=chain(2, inner=lif(2))), None),
         (mlp(2, 2), "at least 2"),
+        (
+            changed(mlp(2, 2, 2), ("input", "s"), ("s", "n1"), s=dense(2, 2)),
+            "several weight layers",
+        ),
+        (changed(mlp(2, 2, 2), ("n0", "x"), ("x", "n1"), x=dense(2, 2)), "the same layers as w1"),
         (changed(mlp(16, 2, 2), input={"type": "Input", "shape": (100, 16)}), None),
     ],
 )
@@ -89,11 +96,21 @@ def test_xylo_design_rules(model, words):
     assert [words in each for each in faults(model, "xylo-audio2")] == ([True] if words else [])
 
 
+def test_only_the_imu_takes_no_skip_to_the_readout():
+    model = changed(mlp(2, 2, 2, 2), ("n0", "s"), ("s", "n2"), s=dense(2, 2))
+    assert faults(model, "xylo-audio3") == [] and "skips" in faults(model, "xylo-imu")[0]
+
+
 def core(size=8, channels=(2, 2), after=(), **settings):
     """One convolution, its neurons, and pools. 0-d neurons and an empty Output fit any shape."""
     extent = (size, size)
     nodes = {"c": conv(*channels, extent, **settings), "n": spiking()}
     return line_of((channels[0], *extent), (), **nodes, **{f"p{i}": p for i, p in enumerate(after)})
+
+
+def sensed(channels, size):
+    nodes = {"p": pool(), "c": conv(channels, 2, (size // 2,) * 2), "n": spiking()}
+    return line_of((channels, size, size), (), **nodes)
 
 
 def classifier(*shape):
@@ -118,7 +135,11 @@ def fanned(count):
         (core(3, (1, 1024)), core(3, (1, 1025)), "channels"),
         (core(stride=8), core(stride=3), "stride"),
         (core(padding=7), core(padding=8), "padding"),
-        (core(padding="same"), core(kernel=(3, 1)), "[3, 1] kernel"),
+        (core(), core(kernel=(3, 1)), "[3, 1] kernel"),
+        (core(padding=1), core(padding="same"), 'the word "same"'),
+        (core(), changed(core(), n=spiking(r=np.array(2.0))), "r other than 1"),
+        (sensed(2, 128), sensed(2, 130), "rows or columns into the sensor"),
+        (sensed(2, 16), sensed(3, 16), "channels into the sensor"),
         (core(after=[pool(4)]), core(after=[pool(3)]), "pool size"),
         (core(18, after=[pool(), pool()]), core(18, after=[pool(4), pool()]), "p1 has 8"),
         (core(after=[pool()]), core(after=[pool(stride=1)]), "stride [1, 1]"),

@@ -31,16 +31,19 @@ _EXAMPLES = """
     nir check model.nir
     nir check models/*.nir --strict --format github
     nir check model.nir --target speck
+    nir check model.nir --target norse
     nir check model.nir --allow-types Input,Output,Linear,CubaLIF
     nir check model.nir --forbid '@weights @weights'
 """
-_TARGETS = "speck, xylo-audio2, xylo-audio3, xylo-imu, or a .toml file."
+_TARGETS = "speck, xylo-audio2, xylo-audio3, xylo-imu; snntorch, norse, sinabs, rockpool"
 
 
 @nir_command("check", examples=_EXAMPLES, tables=("levels", "exceptions"))
 @click.argument("files", metavar="FILE...", nargs=-1, type=FILE)
 @click.option("--strict/--no-strict", help="Fail on warnings too.")
-@click.option("--target", metavar="CHIP", help=f"Check a chip's limits: {_TARGETS}")
+@click.option(
+    "--target", metavar="NAME", help=f"A chip or an importer: {_TARGETS}; or a .toml file."
+)
 @click.option("--allow-types", metavar="A,B", multiple=True, help="Allow no other node types.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="No walk may match; see `find`.")
 @click.option("--require", metavar="PATTERN", multiple=True, help="Some walk must match.")

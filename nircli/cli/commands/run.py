@@ -51,7 +51,7 @@ def command(file: str, save: str | None, output_format: str, out: str | None, **
     Reports each layer's activity, the synaptic operations and, with --labels, the accuracy.
     Without --input, the model is fed seeded random spikes.
     """
-    from nircli.behaviour.preparing import runnable
+    from nircli.behaviour.preparing import import_obstacle, runnable
     from nircli.behaviour.running import Requests, run_program
     from nircli.behaviour.saving import check_destination, save_run
     from nircli.frameworks.framework import load_framework
@@ -76,7 +76,11 @@ def command(file: str, save: str | None, output_format: str, out: str | None, **
         if save:
             check_destination(save, program, record)
         target = saving.enter_context(replacing(save)) if save else None
-        run = replace(run_program(program, options, requests), config=config_path())
+        run = replace(
+            run_program(program, options, requests),
+            config=config_path(),
+            obstacle=import_obstacle(graph, framework),
+        )
         if save and target:
             save_run(run, target, save)
         if output_format == "json":

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from nircli.compare.behaviour import Behaviour
+from nircli.frameworks.framework import Framework
 from nircli.render import behaviour as words
+from nircli.render.runs import import_note
 from nircli.render.terminal.lines import (
     ADDED,
     NOTICE,
@@ -59,3 +61,16 @@ def _rows(cells: list[list[str]], total: int, width: int) -> Iterator[Line]:
         yield from fitted(row, widths, width, _INDENT + 2)
     if total > len(rows):
         yield line(" " * _INDENT, (f"and {total - len(rows):,} more (-v lists them)", QUIET))
+
+
+def port_lines(
+    behaviour: Behaviour | None, refusing: Framework | None, width: int
+) -> Iterator[Line]:
+    """Yield how well a converted model agrees. `refusing` would not have imported its source."""
+    if behaviour:
+        yield from behaviour_lines(behaviour, width, is_brief=behaviour.same, verbose=False)
+    else:
+        text = "both were silent, which shows nothing: try --input, or a higher --rate"
+        yield from wrapped(line(("behaviour: ", STRONG)), text, width, 2, NOTICE)
+    if refusing:
+        yield from wrapped(line(("note: ", NOTICE)), import_note(refusing), width, 6)

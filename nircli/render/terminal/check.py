@@ -25,7 +25,7 @@ def _prose(start: Line, text: str, width: int, indent: int, style: str = "") -> 
 
 def result_lines(result: Result, width: int) -> Iterator[Line]:
     """Nothing for a clean file, unless there is a target to report on."""
-    if result.findings or result.target:
+    if result.findings or (result.target and result.target.is_chip):
         yield line((result.path, STRONG))
         yield from _finding_lines(result.findings, width)
         yield from _usage_lines(result, width)
@@ -34,7 +34,8 @@ def result_lines(result: Result, width: int) -> Iterator[Line]:
 
 def _finding_lines(findings: Iterable[Finding], width: int) -> Iterator[Line]:
     for finding in findings:
-        start = line("  ", (finding.level, _STYLES[finding.level]), f" {finding.rule}: ")
+        effect = f" ({finding.effect})" if finding.effect else ""
+        start = line("  ", (finding.level, _STYLES[finding.level]), f" {finding.rule}{effect}: ")
         yield from _prose(start, finding.message, width, 4)
         yield from _prose(line(("    try: ", QUIET)), finding.remedy, width, 9, QUIET)
 
@@ -48,7 +49,7 @@ def use_text(use: "Use") -> str:
 
 
 def _usage_lines(result: Result, width: int) -> Iterator[Line]:
-    if target := result.target:
+    if (target := result.target) and target.is_chip:
         yield line("  use of ", (target.name, STRONG), ":")
         for use in result.usage:
             yield line(f"    {use_text(use)}" if use.fits else (f"  ! {use_text(use)}", REMOVED))
@@ -70,6 +71,8 @@ def verdict(results: Sequence[Result], config: str | None) -> str:
         parts.append(f"{counted(len(results) - len(read), 'file')} could not be checked")
     if fixable := sum(finding.fixable for finding in findings):
         parts.append(f"`nir fix` mends {fixable:,}")
+    if convertible := sum(finding.is_convertible for finding in findings):
+        parts.append(f"`nir convert` mends {convertible:,}")
     if excepted := sum(result.excepted for result in read):
         parts.append(f"{excepted:,} excepted")
     if any(finding.level is Level.WARNING for finding in findings) and read[0].strict:

@@ -23,6 +23,8 @@ _OPENINGS = {
     RemarkKind.DEAD: "dropped, reaching no Output:",
     RemarkKind.IDLE: "dropped, doing nothing:",
     RemarkKind.FUSED: "fused into {}:",
+    RemarkKind.NOT_CARRIED: "not carried over: {}, in",
+    RemarkKind.QUANTIZED: "{}:",
     RemarkKind.FIXED: "fixed {}:",
     RemarkKind.TOO_NEW: "dropped {}:",
     RemarkKind.OFF_PATH: "dropped from {}, on no path from an Input to an Output:",

@@ -1,10 +1,12 @@
 """What a target can rule out altogether. A new kind is one entry."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 from nircli.errors import listing
+from nircli.model.graph import Edge
 from nircli.model.names import bracketed
-from nircli.model.primitives import Family, ShapeRule
+from nircli.model.primitives import INPUT, Family, ShapeRule
 from nircli.model.summary import constant_value, is_filled_with
 from nircli.rules.chips.chip_model import ChipModel
 
@@ -75,6 +77,53 @@ def _other_than_one(name: str) -> Callable[[ChipModel], Uses]:
     return uses
 
 
+def _gains(model: ChipModel) -> Uses:
+    for path in model.of_family(Family.NEURON):
+        if not is_filled_with(model.nodes[path].fields["r"], 1):
+            yield path, "has an r other than 1", "`nir convert`, which moves it into the weights"
+
+
+def _named_padding(model: ChipModel) -> Uses:
+    for path in model.of_rule(ShapeRule.CONVOLUTION):
+        if word := model.nodes[path].fields["padding"].text():
+            yield (
+                path,
+                f'has its padding as the word "{word}"',
+                "`nir convert`, which writes numbers",
+            )
+
+
+def _split_inputs(model: ChipModel) -> Uses:
+    weights = set(model.of_family(Family.WEIGHTS))
+    for path in model.of_type(INPUT):
+        if len(fed := sorted(weights.intersection(model.users[path]))) > 1:
+            yield (
+                path,
+                f"feeds several weight layers ({listing(fed, most=4)})",
+                "one weight layer after it",
+            )
+
+
+def _parallel_weights(model: ChipModel) -> Uses:
+    seen: dict[Edge, str] = {}
+    for path in model.of_family(Family.WEIGHTS):
+        for ends in product(model.producers[path], model.users[path]):
+            if seen.setdefault(ends, path) != path:
+                yield (
+                    path,
+                    f"joins the same layers as {seen[ends]}",
+                    "`nir simplify`, which adds them up",
+                )
+
+
+def _readout_skips(model: ChipModel) -> Uses:
+    firsts = model.past_weights(model.of_type(INPUT), model.users)
+    lasts = model.past_weights(model.readouts, model.producers)
+    for path in firsts if len(model.hidden) > 1 else ():
+        if path in lasts and path in model.hidden:
+            yield path, "takes the input and skips to the readout", "a readout of later layers only"
+
+
 FEATURES: dict[str, Callable[[ChipModel], Uses]] = {
     "cycles": _cycles,
     "recurrent-output": _recurrent_output,
@@ -84,5 +133,10 @@ FEATURES: dict[str, Callable[[ChipModel], Uses]] = {
     "oblong-windows": _oblong_windows,
     "sliding-pools": _sliding_pools,
     "dilation": _other_than_one("dilation"),
+    "gains": _gains,
+    "named-padding": _named_padding,
+    "split-inputs": _split_inputs,
+    "parallel-weights": _parallel_weights,
+    "readout-skips": _readout_skips,
     "groups": _other_than_one("groups"),
 }

@@ -79,6 +79,18 @@ def _pool_size(model: ChipModel) -> Iterator[tuple[str, int]]:
         yield path, sizes[path]
 
 
+def _at_the_sensor(read: Callable[[Shape], int]) -> Callable[[ChipModel], Readings]:
+    """A pool straight after the Input has no core, and so is the sensor's."""
+
+    def readings(model: ChipModel) -> Readings:
+        inputs = set(model.of_type(INPUT))
+        for path in model.of_rule(ShapeRule.POOLING):
+            if not inputs.isdisjoint(model.producers[path]) and (shape := model.shapes[path].input):
+                yield path, read(shape)
+
+    return readings
+
+
 MEASURES = {
     "inputs": Measure("inputs", _total(lambda model: model.of_type(INPUT))),
     "outputs": Measure("outputs", _total(lambda model: model.of_type(OUTPUT))),
@@ -120,5 +132,11 @@ MEASURES = {
     ),
     "stride": Measure("stride", _of_convolutions(lambda w: w.stride)),
     "padding": Measure("rows or columns of padding", _of_convolutions(lambda w: w.after)),
+    "sensor-channels": Measure(
+        "channels into the sensor's pool", _at_the_sensor(lambda s: prod(s[:-2]))
+    ),
+    "sensor-size": Measure(
+        "rows or columns into the sensor's pool", _at_the_sensor(lambda s: max(s[-2:]))
+    ),
     "pool-size": Measure("pool size", _pool_size),
 }

@@ -6,6 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nircli.frameworks.framework import (
+    Framework,
+    built_in_frameworks,
+    is_framework_file,
+    load_framework,
+    parse_framework,
+)
 from nircli.model.primitives import PRIMITIVES
 from nircli.rules.chips.features import FEATURES
 from nircli.rules.chips.measures import MEASURES
@@ -14,6 +21,7 @@ from nircli.toml_files import (
     built_in_names,
     load_data_file,
     table_of,
+    text_of,
     texts_of,
 )
 
@@ -22,6 +30,7 @@ _KEYS = (
     "name",
     "sources",
     "not-checked",
+    "importer",
     "types",
     "without",
     "edges",
@@ -41,7 +50,10 @@ class Core(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
-    """`edges` maps a type to those that may follow it; any may follow a type that it leaves out."""
+    """`edges` maps a type to those that may follow it; any may follow a type that it leaves out.
+
+    A framework is a target that has only its `importer`.
+    """
 
     name: str
     not_checked: tuple[str, ...]
@@ -51,6 +63,8 @@ class Target:
     limits: Mapping[str, Limit]
     warnings: Mapping[str, Limit]
     cores: tuple[Core, ...]
+    importer: Framework | None = None
+    is_chip: bool = True
 
 
 def built_in_targets() -> list[str]:
@@ -59,10 +73,18 @@ def built_in_targets() -> list[str]:
 
 def load_target(name: str | PathLike[str], folder: Path = Path()) -> Target:
     """A built-in target by its name, or a file, whose path is relative to `folder`."""
-    return load_data_file(name, folder, _FOLDER, "target", _target)
+    if name in built_in_frameworks():
+        return _of_framework(load_framework(name))
+    return load_data_file(name, folder, _FOLDER, "target", _target, built_in_frameworks())
+
+
+def _of_framework(framework: Framework) -> Target:
+    return Target(framework.name, (), None, (), {}, {}, {}, (), framework, is_chip=False)
 
 
 def _target(document: dict[str, Any], stem: str) -> Target:
+    if is_framework_file(document):
+        return _of_framework(parse_framework(document, stem))
     top = _table(document, "the file", _KEYS)
     name = top.get("name", stem)
     if not isinstance(name, str) or not name.strip():
@@ -79,6 +101,9 @@ def _target(document: dict[str, Any], stem: str) -> Target:
         _limits(top.get("limits", {}), "[limits]"),
         _limits(top.get("warnings", {}), "[warnings]"),
         _cores(top.get("cores", [])),
+        load_framework(text_of(top["importer"], "importer", built_in_frameworks()))
+        if "importer" in top
+        else None,
     )
     if not any(top.get(key) for key in _KEYS[3:]):
         raise Mistake("it sets no limit, so every model would pass", "a [limits] table")

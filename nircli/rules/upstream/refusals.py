@@ -106,7 +106,7 @@ def _slashed(path: str, level: Graph) -> Iterator[Finding]:
             yield refusal(join(path, name), "its name has a / in it", hint)
 
 
-def _ports(level: Graph) -> tuple[list[str], list[str]]:
+def loose_ends(level: Graph) -> tuple[list[str], list[str]]:
     """The nodes that end up as a graph's ports: upstream adds one for every loose end."""
     return (
         [n for n in level.order if level.nodes[n].type == INPUT or not level.producers[n]],
@@ -155,13 +155,13 @@ class _Reading:
         if not level.nodes:
             return
         name = _wiring_rule(level)
-        if not any(level.users[n] or level.nodes[n].type != INPUT for n in _ports(level)[0]):
+        if not any(level.users[n] or level.nodes[n].type != INPUT for n in loose_ends(level)[0]):
             yield refusal(path, "no edge leaves an Input", "connect an Input", name)
         elif all(level.users[n] for n in level.nodes):
             yield refusal(path, "it needs an Output that feeds nothing", "add one", name)
 
     def _subgraph(self, path: str, graph: Graph, outer: Graph, name: str) -> Iterator[Finding]:
-        inputs, outputs = _ports(graph)
+        inputs, outputs = loose_ends(graph)
         rule_name = _wiring_rule(graph)
         if len(inputs) != 1 or len(outputs) != 1:
             counts = f"{len(inputs)} and {len(outputs)}, loose ends included"
@@ -183,7 +183,7 @@ class _Reading:
 
     def _carry(self, path: str, level: Graph) -> Iterator[Finding]:
         """Pools and Flattens take their shapes from their producers, starting at the Inputs."""
-        reached = _ports(level)[0]
+        reached = loose_ends(level)[0]
         seen = set(reached)
         for name in reached:
             sides = self.sides.get(join(path, name))
