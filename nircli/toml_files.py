@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from nircli import ledger
 from nircli.errors import NirError, suggest
 
 _Parsed = TypeVar("_Parsed")
@@ -17,6 +18,7 @@ class Mistake(Exception):
 
 def read_toml(path: Path, role: str, remedy: str = "mend that line") -> dict[str, Any]:
     """`role` says what the file is for, and `remedy` what to try on a syntax error."""
+    ledger.note_input(path)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -38,7 +38,7 @@ def diff(
     rate: float = 0.2,
     seed: int = 0,
 ) -> Report:
-    """Compare two models, each a path or a `Graph`, as `nir diff` does. No configuration is read.
+    """Compare two models, each whatever `load` takes, as `nir diff` does with no configuration.
 
     The result has `same`, `failed`, `renames`, `changes` and `to_dict()`. `like` and `dt` take
     one value, or a pair. Any keyword from `run` to `blame` has both models run.

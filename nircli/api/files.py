@@ -3,28 +3,46 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+from typing import IO, Any, Protocol
 
 from nircli.model.graph import Graph
+from nircli.storage.memory import read_object, write_stream
 from nircli.storage.reader import read_graph
 from nircli.storage.writer import write_graph
 
-Model = Graph | str | PathLike[str]
+
+class UpstreamNode(Protocol):
+    """A `nir.NIRGraph`, or any other `nir.NIRNode`."""
+
+    def to_dict(self) -> dict[str, Any]: ...
 
 
-def load(path: str | PathLike[str]) -> Graph:
-    """Open a `.nir` file. Tensors are read on demand, so the file stays open until the graph is
-    closed (`with load(...) as graph`) or no longer used."""
-    return read_graph(path)
+Model = Graph | str | PathLike[str] | IO[bytes] | UpstreamNode
 
 
-def save(graph: Graph, path: str | PathLike[str]) -> None:
-    """Write atomically, keeping whatever came from a file as it was stored."""
-    write_graph(graph, path)
+def load(path: Model) -> Graph:
+    """Open a `.nir` file, a binary file object or a `nir.NIRGraph`.
+
+    Tensors are read on demand, so a file stays open until the graph is closed
+    (`with load(...) as graph`) or no longer used. An object is copied as it now is.
+    """
+    return as_graph(path)
+
+
+def save(graph: Model, path: str | PathLike[str] | IO[bytes]) -> None:
+    """Write, to a path atomically, keeping whatever came from a file as it was stored."""
+    with opened(graph) as model:
+        if isinstance(path, str | PathLike):
+            write_graph(model, path)
+        else:
+            write_stream(model, path)
 
 
 def as_graph(model: Model) -> Graph:
     """For a result that reads from the model later. The file closes with its last tensor."""
-    return model if isinstance(model, Graph) else read_graph(model)
+    if isinstance(model, Graph):
+        return model
+    return read_graph(model) if isinstance(model, str | PathLike) else read_object(model)
 
 
 @contextmanager
@@ -33,5 +51,5 @@ def opened(model: Model) -> Iterator[Graph]:
     if isinstance(model, Graph):
         yield model
     else:
-        with read_graph(model) as graph:
+        with as_graph(model) as graph:
             yield graph

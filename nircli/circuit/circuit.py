@@ -61,6 +61,20 @@ class Circuit:
         return {p: n for p, n in self.nodes.items() if n.type not in PORTS or p in top or not p}
 
     @cached_property
+    def producers(self) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = {path: [] for path in self.nodes}
+        for source, target, _ in self.wires:
+            found[target].append(source)
+        return found
+
+    @cached_property
+    def users(self) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = {path: [] for path in self.nodes}
+        for source, target, _ in self.wires:
+            found[source].append(target)
+        return found
+
+    @cached_property
     def network(self) -> "MultiDiGraph[str]":
         return _frozen(self.nodes, (wire[:2] for wire in self.wires))
 

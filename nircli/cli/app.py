@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import click
 
-from nircli import __version__
+from nircli import __version__, ledger
 from nircli.cli import output
 from nircli.cli.base import shared_options, write_examples
 from nircli.cli.failures import explain_exception
@@ -69,6 +69,13 @@ def nir(**_: object) -> None:
 
 def run(args: Sequence[str]) -> int:
     """Run a command line in this process, and give its exit status."""
+    with ledger.keeping():
+        status = _status(args)
+        # Exit 2 says that nothing changed, so whatever failed after a write is only reported.
+        return 0 if status == FAILURE and ledger.has_written_model() else status
+
+
+def _status(args: Sequence[str]) -> int:
     try:
         status = nir.main(list(args), "nir", standalone_mode=False)
         sys.stdout.flush()

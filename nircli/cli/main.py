@@ -12,13 +12,15 @@ from nircli import watchdog
 def main() -> NoReturn:
     # numpy would start a BLAS thread for each core, but our own threads already fill them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _fill_closed_streams()
     if not hasattr(os, "fork"):
         _work()
     # Forking before the heavy imports makes supervision cost about a millisecond.
     watchdog.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    stopping = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+    stopping = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, stopping)
+    supervisor, (lifeline, held) = os.getpid(), os.pipe()
     worker = os.fork()
     for number in stopping:
         if worker and signal.getsignal(number) is not signal.SIG_IGN:
@@ -26,10 +28,35 @@ def main() -> NoReturn:
     if not worker:
         # The supervisor stops the worker and cleans up after it, even inside libhdf5.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        os.close(held)
+        _die_with(supervisor, lifeline)
     signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     if not worker:
         _work()
     os._exit(_supervise(worker))
+
+
+def _fill_closed_streams() -> None:
+    """Or the next file to be opened would take a stream's number, and be printed into."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115 - it stays open
+
+
+def _die_with(supervisor: int, lifeline: int) -> None:
+    """The pipe closes however the supervisor ends, even by SIGKILL, and that raises SIGIO here."""
+    import fcntl
+
+    def give_up(*_: object) -> None:
+        watchdog.remove_temporary()
+        os._exit(2)
+
+    signal.signal(signal.SIGIO, give_up)
+    with suppress(OSError):
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if os.getppid() != supervisor:
+        give_up()
 
 
 def _work() -> NoReturn:
@@ -46,6 +73,8 @@ def _work() -> NoReturn:
         progress_bar.hide()
         sys.stdout.flush()
         sys.stderr.flush()
+    if scratch := sys.modules.get("nircli.storage.scratch"):
+        scratch.remove_left_over()
     # Everything is written and closed; freeing it all object by object would only take time.
     os._exit(status)
 

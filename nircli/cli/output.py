@@ -6,10 +6,13 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from nircli import ledger
 from nircli.cli import progress_bar
 from nircli.errors import NirError
 from nircli.printable import printable
@@ -67,8 +70,8 @@ def emit(lines: "Iterable[Line]", path: str | None = None) -> None:
     else:
         text = "".join(f"{each.plain}\n" for each in lines)
     if path in (None, "-"):
-        progress_bar.hide()
-        sys.stdout.write(text)
+        with _printing():
+            sys.stdout.write(text)
     else:
         emit_document(text, path)
 
@@ -76,23 +79,50 @@ def emit(lines: "Iterable[Line]", path: str | None = None) -> None:
 def emit_document(text: str, path: str | None = None) -> None:
     """Print a finished document in UTF-8, whatever the terminal, or write it to `path`."""
     data = text.encode("utf-8", "backslashreplace")
-    progress_bar.hide()
+    with opened(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def opened(path: str | None) -> Iterator[BinaryIO]:
+    """Open standard output, a device, or a file that is written all at once when the block ends."""
     if path is None or path == "-":
-        sys.stdout.flush()
-        sys.stdout.buffer.write(data)
-    elif Path(path).is_char_device() or Path(path).is_fifo():
-        Path(path).write_bytes(data)
+        with _printing():
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+    elif is_null(path) or Path(path).is_char_device() or Path(path).is_fifo():
+        with Path(path).open("wb") as device:
+            yield device
     else:
         from nircli.storage.atomic import replacing
 
+        refuse_to_overwrite(path)
         with replacing(path) as file:
-            file.write(data)
+            yield file
+
+
+@contextmanager
+def _printing() -> Iterator[None]:
+    """Once a model is written, output that cannot be printed must not change the exit status."""
+    progress_bar.hide()
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        if not ledger.has_written_model():
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        warn(f"the model is written, but the report cannot be printed: {error.strerror}")
+
+
+def is_null(path: str) -> bool:
+    """Return whether a name means "no file": git says /dev/null everywhere, and Windows has nul."""
+    return path == "/dev/null" or path.lower() == os.devnull
 
 
 def emit_plain(*lines: str) -> None:
     """Print unstyled lines at once, since the next thing may be a crash. It needs no rich."""
     emit_document("".join(f"{printable(each)}\n" for each in lines))
-    sys.stdout.flush()
 
 
 def emit_json(data: Mapping[str, Any], path: str | None = None) -> None:
@@ -100,10 +130,15 @@ def emit_json(data: Mapping[str, Any], path: str | None = None) -> None:
 
 
 def refuse_to_overwrite(path: str | None, *inputs: str) -> None:
-    """A report must not take the place of a file that it was made from."""
-    for name in inputs:
-        if path and Path(path).exists() and Path(name).exists() and Path(path).samefile(name):
-            raise NirError(f"cannot write {path}", "it is one of the inputs", hint="another name")
+    """A report must not take the place of a file that it is made from, or of any model."""
+    if not path or path == "-" or not Path(path).is_file():
+        return
+    from nircli.storage.source import holds_model
+
+    if any(Path(name).exists() and Path(path).samefile(name) for name in inputs):
+        raise NirError(f"cannot write {path}", "it is one of the inputs", hint="another name")
+    if holds_model(Path(path)):
+        raise NirError(f"cannot write {path}", "that is a model", hint="another name")
 
 
 def refuse_stream(path: str | None) -> None:
@@ -123,5 +158,18 @@ def print_error(error: NirError) -> None:
 def _complain(level: str, colour_code: str, lines: list[str]) -> None:
     progress_bar.hide()
     label = f"\x1b[{colour_code}m{level}:\x1b[0m" if _is_coloured(sys.stderr.isatty()) else None
-    sys.stderr.write(f"{label or level + ':'} " + "".join(f"{printable(x)}\n" for x in lines))
-    sys.stderr.flush()
+    text = "".join(f"{_fitted(printable(x))}\n" for x in [f"{level}: {lines[0]}", *lines[1:]])
+    with suppress(OSError):
+        sys.stderr.write(text.replace(f"{level}:", label, 1) if label else text)
+        sys.stderr.flush()
+
+
+def _fitted(text: str) -> str:
+    """Wrap between words for a terminal. In a log, a message stays on one line to be searched."""
+    if not sys.stderr.isatty():
+        return text
+    columns = max(40, os.get_terminal_size(sys.stderr.fileno()).columns or 80)
+    indent = " " * (7 if text.startswith(("  try: ", "error: ")) else 4)
+    return textwrap.fill(
+        text, columns, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

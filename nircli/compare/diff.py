@@ -5,19 +5,20 @@ from dataclasses import replace
 from nircli import progress
 from nircli.compare.differ import Differ
 from nircli.compare.ignores import selected
+from nircli.compare.inner_ports import telling_ports
 from nircli.compare.nodes import Comparison
 from nircli.compare.options import By, ChangeClass, Options
 from nircli.compare.pairing.auto import pair_automatically
 from nircli.compare.pairing.identity import pair_by_identity, unstamped
 from nircli.compare.pairing.structure import pair_by_structure
 from nircli.compare.pairs import Pairing, pair_by_name
-from nircli.compare.report import Caveat, CaveatKind, Change, Kind, Report
+from nircli.compare.report import ABSENT_LABEL, Caveat, CaveatKind, Change, Kind, Report
 from nircli.model.flattening import flatten
 from nircli.model.graph import Envelope, Graph
 from nircli.model.node import Node
 
 _DEFAULTS = Options()
-_ABSENT = Graph(envelope=Envelope("/dev/null", None, Node(""), lambda: None))
+_ABSENT = Graph(envelope=Envelope(ABSENT_LABEL, None, Node(""), lambda: None))
 
 
 def diff_graphs(a: Graph | None, b: Graph | None, options: Options = _DEFAULTS) -> Report:
@@ -49,7 +50,8 @@ def _flattened(a: Graph, b: Graph, options: Options) -> tuple[Comparison, list[C
         moved = {names[path] for path in selected(nested, selector) if path in names}
         return moved | selected(graph, selector)
 
-    old, new = flatten(a), flatten(b)
+    kept = telling_ports(a, b)
+    old, new = flatten(a, kept), flatten(b, kept)
     notes = [
         Caveat(CaveatKind.DROPPED_BY_FLATTEN, tuple(map(" ".join, side.dropped)), side.graph.label)
         for side in (old, new)

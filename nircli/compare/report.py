@@ -8,6 +8,7 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nircli.compare.options import By, ChangeClass, Options
+from nircli.errors import NirError
 from nircli.model.graph import Graph
 from nircli.model.primitives import FieldSpec
 from nircli.model.tensor import Scalar, Tensor
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from nircli.compare.behaviour import Behaviour
     from nircli.equivalence.differences import Neutral
     from nircli.equivalence.normal_form import Origin
+
+
+# As git names the side of a diff that has no file, on every system.
+ABSENT_LABEL = "/dev/null"
 
 
 class Kind(StrEnum):
@@ -37,11 +42,12 @@ class ValuePattern(NamedTuple):
     """One rule that explains a whole change, with its one figure where it has one.
 
     The figure is a `factor`, an `offset`, a grid's `step`, decimal `places`, or the
-    `precision` of a narrower float.
+    `precision` of a narrower float. It `follows_pruning` if it leaves out values that became 0.
     """
 
     name: str
     figure: tuple[str, float | str] | None = None
+    follows_pruning: bool = False
 
 
 class Element(NamedTuple):
@@ -52,12 +58,17 @@ class Element(NamedTuple):
 
 @dataclass(frozen=True)
 class Statistics:
-    """`max_abs` is None for text, and where a changed value is or was NaN or infinite."""
+    """`max_abs` is None for text, and where a changed value is or was NaN or infinite.
+
+    `relative` is ‖new − old‖ / ‖old‖. It and `cosine` are None where they have no meaning.
+    """
 
     count: int
     size: int
     max_abs: float | None = None
     worst: tuple[Element, ...] = ()
+    relative: float | None = None
+    cosine: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +100,10 @@ class Change:
         """By structure, a renamed port is listed only so that it can fail, and is no difference."""
         return by is not By.STRUCTURE or self.kind is not Kind.NODE_RENAMED
 
+    @property
+    def relative(self) -> float | None:
+        return self.statistics.relative if self.statistics else None
+
     def to_dict(self) -> dict[str, Any]:
         data: dict[str, Any] = {"kind": self.kind.value, "class": self.change_class.value}
         for key in ("node", "field", "type", "to", "source", "target", "old", "new"):
@@ -98,6 +113,7 @@ class Change:
             data["from"] = self.origin.source
         if counted := self.statistics:
             data |= {"count": counted.count, "size": counted.size, "max_abs": counted.max_abs}
+            data |= {"relative": counted.relative, "cosine": counted.cosine}
         if self.pattern:
             data["pattern"] = self.pattern.name
             data.update([self.pattern.figure] if self.pattern.figure else [])
@@ -159,6 +175,11 @@ class Report:
     def renames(self) -> Mapping[str, str]:
         return {old: new for old, new in self.pairs.items() if old != new}
 
+    def moved_most(self, most: int = 3) -> list[Change]:
+        """Return the parameters with the greatest relative change, if there is more than one."""
+        moved = [c for c in self.changes if c.relative and c.change_class is ChangeClass.VALUES]
+        return sorted(moved, key=lambda c: -(c.relative or 0))[:most] if moved[1:] else []
+
     def to_dict(self) -> dict[str, Any]:
         """The report as `nir diff --format json` prints it."""
         tolerance = self.options.tolerance
@@ -175,12 +196,25 @@ class Report:
             "renames": dict(self.renames),
             "changes": [change.to_dict() for change in self.changes],
         }
+        if moved := self.moved_most():
+            data["moved_most"] = [{"node": each.node, "field": each.field} for each in moved]
         if self.options.by is By.FUNCTION:
             data["neutral"] = [{"kind": each.kind, "node": each.node} for each in self.neutral]
         return data | ({"behaviour": self.behaviour.to_dict()} if self.behaviour else {})
 
     def __repr__(self) -> str:
         return f"<Report of {len(self.changes)} changes>"
+
+
+class Unreadable(NamedTuple):
+    """A file of a folder that could not be compared."""
+
+    label: str
+    error: NirError
+
+    @property
+    def cause(self) -> str:
+        return ": ".join([self.error.message, *self.error.details[:1]])
 
 
 def _strict(value: Any) -> Any:

@@ -25,7 +25,7 @@ _KEYS: tuple[str, ...] = (
     "types",
 )
 _KEYS = (*_KEYS, "other-types", "pads-sum-pools", "fuses-loops", "neurons", "needs")
-_KEYS = (*_KEYS, "misreads", "quirks")
+_KEYS = (*_KEYS, "misreads", "cautions", "quirks")
 # What a neuron's `write` formulas are given: the step that its fields are to produce.
 WANTED = ("decay", "synapse_decay", "gain", "offset", "threshold", "reset_to", "dt")
 _FORMULAS: tuple[str, ...] = ("decay", "gain", "offset", "start")
@@ -48,7 +48,7 @@ class Quirk(StrEnum):
     BUILDS_IN_NAME_ORDER = "builds-in-name-order"
     FLATTEN_COUNTS_BATCH = "flatten-counts-batch"
     NEEDS_ARRAYS = "needs-arrays"
-    NEEDS_FLOAT32 = "needs-float32"
+    REFUSES_BOOLEANS = "refuses-booleans"
 
 
 class NeuronModel(NamedTuple):
@@ -87,6 +87,7 @@ class Framework:
     neurons: Mapping[str, NeuronModel]
     needs: tuple[Need, ...]
     misreads: tuple[Need, ...]
+    cautions: tuple[Need, ...]
     quirks: frozenset[Quirk]
 
 
@@ -144,6 +145,7 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
         {kind: _neuron_model(kind, table) for kind, table in models.items()},
         _needs(top.get("needs", []), "[[needs]]"),
         _needs(top.get("misreads", []), "[[misreads]]"),
+        _needs(top.get("cautions", []), "[[cautions]]"),
         frozenset(map(Quirk, texts_of(top.get("quirks", []), "quirks", list(Quirk)))),
     )
 

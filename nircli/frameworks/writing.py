@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nircli.frameworks.dynamics import Dynamics, dynamics_of
-from nircli.frameworks.framework import Framework, Quirk, Reset
+from nircli.frameworks.framework import Framework, Reset
 from nircli.model.node import Node
 from nircli.model.primitives import PRIMITIVES, Family
 from nircli.model.resolve import Resolved
@@ -74,7 +74,6 @@ def _as_type(
                 if name in like.node.fields and like[name].is_float
             ),
         )
-        dtype = np.dtype("float32") if Quirk.NEEDS_FLOAT32 in framework.quirks else dtype
         node = _node_with(
             like, kind, {name: f(wanted).astype(dtype) for name, f in model.write.items()}
         )

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from nircli import watchdog
 from nircli.git import lfs
-from nircli.git.scratch import scratch_file
 from nircli.model.graph import Graph
 from nircli.storage.atomic import replacing
 from nircli.storage.reader import read_graph
+from nircli.storage.scratch import scratch_file
 from nircli.storage.writer import write_graph
 
 

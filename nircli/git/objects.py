@@ -6,9 +6,9 @@ from typing import NamedTuple
 from nircli.errors import NirError, near_names
 from nircli.git import lfs
 from nircli.git.process import GitError, git
-from nircli.git.scratch import scratch_file
 from nircli.model.graph import Graph
 from nircli.storage.reader import read_graph
+from nircli.storage.scratch import scratch_file
 
 
 class _Object(NamedTuple):
@@ -37,6 +37,23 @@ def read_object(revision: str, path: str) -> Graph:
         if pointer := lfs.read_pointer(file):
             lfs.smudge(pointer, file, label)
         return read_graph(file, label)
+
+
+def models_at(revision: str, path: str) -> list[str] | None:
+    """Every `*.nir` below a directory of `revision`, relative to it; None for anything else."""
+    try:
+        found = _find(revision, path)
+    except NirError:
+        return None
+    if found.kind != "tree":
+        return None
+    entries = (
+        each.partition("\t") for each in git("ls-tree", "-rz", "--full-tree", found.id).split("\0")
+    )
+    # A submodule is a commit here, whatever its name.
+    return [
+        name for about, _, name in entries if " blob " in about and name.lower().endswith(".nir")
+    ]
 
 
 def _find(revision: str, path: str) -> _Object:
@@ -90,6 +107,10 @@ def _absence(revision: str, path: str) -> NirError:
             hint="`git fetch --unshallow`, since this clone lacks older commits"
             if shallow
             else "`git log --oneline` or `git branch --all` for the revisions that there are",
+        )
+    if path in names.split("\0"):
+        return _refusal(
+            label, "it is a submodule, or a link that leads nowhere", hint="a model's path"
         )
     near = near_names(path, (name for name in names.split("\0") if name.endswith(".nir")))
     others = [f"{revision}:{name}" for name in near if name != path]

@@ -54,5 +54,8 @@ def with_slots(
     # An attribute needs its group, even where the other side emptied that.
     wanted = dict.fromkeys([*groups, *(owner for owner, _ in attributes if owner)])
     occupied = {prefix for name in fields for prefix in prefixes(name)}
+    # The writer makes these datasets itself, so they are no groups.
+    is_graph = isinstance(node, Graph) and not node.is_bare
+    occupied |= {"version"} if outside else {"type", "edges"} if is_graph else {"type"}
     empty = [g for g in wanted if g not in occupied and fields.keys().isdisjoint(prefixes(g))]
     return replace(node, fields=fields, attributes=attributes, empty_groups=tuple(empty))

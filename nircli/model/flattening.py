@@ -1,7 +1,7 @@
 """Inlining subgraphs, so that a nested model becomes one level."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 from nircli.errors import NirError
@@ -23,8 +23,11 @@ class Flattened:
     dropped: tuple[tuple[str, str], ...]
 
 
-def flatten(root: Graph) -> Flattened:
-    """Edges into a subgraph go to the users of all its Inputs, and likewise out of its Outputs."""
+def flatten(root: Graph, kept_ports: Container[str] = ()) -> Flattened:
+    """Edges into a subgraph go to the users of all its Inputs, and likewise out of its Outputs.
+
+    The ports at the paths in `kept_ports` stay, as nodes of a type of their own.
+    """
     if not any(isinstance(node, Graph) for node in root.nodes.values()):
         return Flattened(root, {name: name for name in root.nodes}, ())
     nodes: dict[str, Node] = {}
@@ -51,7 +54,13 @@ def flatten(root: Graph) -> Flattened:
             starts = _ends(level, path, prefix, source, leaving=True)
             stops = _ends(level, path, prefix, target, leaving=False)
             edges += [(start, stop) for start in starts for stop in stops]
-    graph = replace(root, nodes=nodes, edges=bypass(root, edges, ports))
+    kept = {key: key[1:] for key in ports if key[1:] in kept_ports}
+    for path in kept.values():
+        nodes[path], names[path] = Node(f"inner {root[path].type}", root[path].fields), path
+    edges = [(kept.get(source, source), kept.get(target, target)) for source, target in edges]
+    graph = replace(
+        root, nodes=nodes, edges=bypass(root, edges, [p for p in ports if p not in kept])
+    )
     return Flattened(graph, names, tuple(dropped))
 
 

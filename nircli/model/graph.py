@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from nircli.model.names import join, prefixes
 from nircli.model.node import Node
@@ -174,6 +174,12 @@ class Graph(Node):
             network.add_node(name, node=node, type=node.type if node else None)
         network.add_edges_from(self.edges)
         return network
+
+    def to_nir(self, **options: Any) -> Any:
+        """This model as a `nir.NIRGraph`, wholly in memory. `options` go to `nir.read`."""
+        from nircli.storage.memory import to_upstream
+
+        return to_upstream(self, **options)
 
     def close(self) -> None:
         """Close the file that the tensors are read from."""

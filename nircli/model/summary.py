@@ -1,11 +1,12 @@
 """What one pass over a tensor can say about it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from math import inf
+from math import inf, isfinite
 
 import numpy as np
 
-from nircli.model.tensor import Scalar, Tensor
+from nircli.model.tensor import Array, Scalar, Tensor
 
 
 @dataclass(frozen=True)
@@ -23,24 +24,36 @@ class Summary:
 
 def summarise(tensor: Tensor) -> Summary:
     """Range and counts of a numeric tensor."""
+    return combined(map(block_summary, tensor.blocks()))
+
+
+def block_summary(block: Array) -> Summary:
+    zeros, nans, finite = int(np.count_nonzero(block == 0)), 0, block
+    low, high = (block.min().item(), block.max().item()) if block.size else (0, 0)
+    if not (isfinite(low) and isfinite(high)):
+        nans, finite = int(np.count_nonzero(np.isnan(block))), block[np.isfinite(block)]
+        low, high = finite.min(initial=inf).item(), finite.max(initial=-inf).item()
+    infinities = block.size - finite.size - nans
+    if not finite.size:
+        return Summary(block.size, None, None, None, zeros, nans, infinities)
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = float(finite.mean(dtype=np.float64))
+    return Summary(block.size, low, high, mean, zeros, nans, infinities)
+
+
+def combined(parts: Iterable[Summary]) -> Summary:
     low, high, mean = inf, -inf, 0.0
-    zeros = nans = finite_count = 0
-    for block in tensor.blocks():
-        zeros += block.size - int(np.count_nonzero(block))
-        finite = block
-        if tensor.is_float and not (mask := np.isfinite(block)).all():
-            nans += int(np.count_nonzero(np.isnan(block)))
-            finite = block[mask]
-        if finite.size:
-            low, high = min(low, finite.min().item()), max(high, finite.max().item())
-            finite_count += finite.size
-            with np.errstate(over="ignore", invalid="ignore"):
-                block_mean = float(finite.mean(dtype=np.float64))
-            mean += (block_mean - mean) * finite.size / finite_count
-    infinities = tensor.size - finite_count - nans
-    if not finite_count:
-        return Summary(tensor.size, None, None, None, zeros, nans, infinities)
-    return Summary(tensor.size, low, high, mean, zeros, nans, infinities)
+    size = zeros = nans = infinities = 0
+    for part in parts:
+        size, zeros = size + part.size, zeros + part.zeros
+        nans, infinities = nans + part.nans, infinities + part.infinities
+        if part.low is not None and part.high is not None and part.mean is not None:
+            low, high = min(low, part.low), max(high, part.high)
+            share = (part.size - part.nans - part.infinities) / (size - nans - infinities)
+            mean += (part.mean - mean) * share
+    if size == nans + infinities:
+        return Summary(size, None, None, None, zeros, nans, infinities)
+    return Summary(size, low, high, mean, zeros, nans, infinities)
 
 
 def constant_value(tensor: Tensor) -> Scalar | None:

@@ -1,16 +1,21 @@
 """What pictures, pages and comments call a node and its place."""
 
-from collections.abc import Callable
-from os import devnull
+from collections.abc import Callable, Iterator
 
 from nircli.compare.by_node import Entry, changes_by_node
+from nircli.compare.content import Content, is_annotation, setting_value
+from nircli.compare.nodes import field_order
 from nircli.compare.options import ChangeClass
-from nircli.compare.report import Report
+from nircli.compare.report import ABSENT_LABEL, Report
 from nircli.errors import listing
 from nircli.model.graph import Graph
 from nircli.model.names import natural_key, path_text
+from nircli.model.primitives import Extent
 from nircli.model.shapes import infer_shapes
-from nircli.render.wording import flow_text
+from nircli.render.wording import flow_text, shape_text, tensor_text
+
+# Values that nearly every model has, which would only crowd the line.
+_USUAL = {"groups": (1,), "dilation": (1,), "padding": (0,), "end_dim": (-1,)}
 
 
 def verdict(report: Report) -> str:
@@ -20,13 +25,27 @@ def verdict(report: Report) -> str:
 
 def compared_file(report: Report) -> str:
     """The file that a report is about: the second, unless that one is absent."""
-    return report.a.label if report.b.label == devnull else report.b.label
+    return report.a.label if report.b.label == ABSENT_LABEL else report.b.label
 
 
 def node_caption(root: Graph, path: str) -> str:
     """The node's type and shapes."""
     node, shapes = root[path], infer_shapes(root).get(path)
     return f"{node.type} {flow_text(node, shapes) if shapes else ''}".rstrip()
+
+
+def values_that_matter(content: Content, path: str) -> Iterator[tuple[str, str]]:
+    """Yield a name and a value in brief for each field that says something of the node."""
+    node = content.nodes[path]
+    for name in sorted(node.fields, key=lambda name: field_order(node, name)):
+        tensor, spec = node.fields[name], node.specs.get(name)
+        if is_annotation(name) or (spec and spec.extent is Extent.LENGTHS):
+            continue
+        usual = name in _USUAL and setting_value(node, name, tensor) == _USUAL[name]
+        if name == "weight" and tensor.ndim > 2 and node.spatial_axes:
+            yield "kernel", shape_text(tensor.shape[2:])
+        if not usual and not content.is_unsaid(path, name):
+            yield name, tensor_text(tensor)
 
 
 def entry_node(report: Report, entry: Entry) -> tuple[Graph, str]:

@@ -1,143 +1,28 @@
-"""Changes, notes and verdicts in words, the same in every format."""
+"""One change in words, the same in every format."""
 
-from collections import Counter
 from itertools import takewhile
 from math import log10
 from operator import eq
 from typing import Any
 
-from nircli.compare.by_node import changes_by_node
-from nircli.compare.options import By, ChangeClass, Options
-from nircli.compare.report import Caveat, CaveatKind, Change, Element, Kind, Report, Statistics
-from nircli.errors import cut_short, listing
+from nircli.compare.report import Change, Element, Kind, Statistics
 from nircli.model.names import path_text
 from nircli.model.node import MOST_SETTING_VALUES
-from nircli.model.primitives import Family, FieldSpec, Role
+from nircli.model.primitives import FieldSpec, Role
 from nircli.model.summary import constant_value, summarise
 from nircli.model.tensor import Scalar, Tensor
 from nircli.render.wording import (
-    configuration_texts,
     counted,
     distinct_numbers,
     number,
     percent,
+    relative_text,
     scalar_text,
     shape_text,
     tensor_text,
 )
 
 _CONTEXT_CHARACTERS = 8
-_NEUTRAL = {
-    "neuron_order": "{node}: {detail} reordered",
-    "voltage_unit": "{node}: voltages in another unit",
-    "gain": "{node}: gain moved between its weights and {detail}",
-    "linear_map": "{node}: fed by the same map, written another way ({detail})",
-    "dead_end": "{node}: reaches no Output in {detail}",
-}
-
-
-def summary(report: Report) -> str:
-    """The verdict on one line, with whatever loosened it."""
-    return "; ".join([tally(report), *conditions(report)])
-
-
-def tally(report: Report) -> str:
-    by = report.options.by
-    if report.same:
-        verdict = "same" if by is By.AUTO else f"same by {by.value}"
-        nodes = counted(len(report.pairs) - (not report.a.is_bare), "node")
-        if by is By.FUNCTION:
-            nodes = counted(
-                sum(node.is_a(Family.NEURON) for _, node in report.a.walk()), "neuron layer"
-            )
-        renamed = f", {len(report.renames):,} under other names" if report.renames else ""
-        return f"{verdict}: {nodes}{renamed}"
-    if report.options.verdict_only:
-        return "different"
-    found = changes_by_node(report)
-    marks = Counter(entry.mark for entry in found.entries)
-    touched = {entry.path_a for entry in found.entries} | set(found.renamed)
-    edges = Counter(change.kind for change in found.edges)
-    parts = [
-        (marks["+"], f"{marks['+']:,} added"),
-        (marks["-"], f"{marks['-']:,} removed"),
-        (marks["~"], f"{marks['~']:,} changed"),
-        (found.renamed, f"{len(found.renamed):,} renamed"),
-        (edges[Kind.EDGE_ADDED], f"{counted(edges[Kind.EDGE_ADDED], 'edge')} added"),
-        (edges[Kind.EDGE_REMOVED], f"{counted(edges[Kind.EDGE_REMOVED], 'edge')} removed"),
-    ]
-    behaves = any(change.kind is Kind.BEHAVIOUR_CHANGED for change in report.changes)
-    unchanged = sum(path not in touched for path in report.pairs if path)
-    parts.append((unchanged, f"{unchanged:,} unchanged"))
-    is_run = report.behaviour and not report.behaviour.obstacle
-    parts.append((behaves, "behaviour differs" if is_run else "behaviour unknown"))
-    prefix = "different by function: " if by is By.FUNCTION else ""
-    return prefix + ", ".join(text for amount, text in parts if amount)
-
-
-def loosenings(options: Options, ignored: int) -> list[str]:
-    tolerance = options.tolerance
-    limits = ["--close"] * tolerance.close + [
-        f"{name} {value:g}"
-        for name, value in (("rtol", tolerance.rtol), ("atol", tolerance.atol))
-        if value
-    ]
-    said = [f"tolerance: {', '.join(limits)}"] if limits else []
-    said += [f"{counted(ignored, 'change')} ignored"] if ignored else []
-    return said + ["flattened"] * options.flatten
-
-
-def conditions(report: Report) -> list[str]:
-    options = report.options
-    stopped_early = options.verdict_only and report.failed
-    said = loosenings(options, 0 if stopped_early else report.ignored)
-    if report.changes and (options.fail_on != frozenset(ChangeClass) or report.same):
-        failing = {change.change_class for change in report.changes} & options.fail_on
-        if failing:
-            said.append(f"fails on {_classes(failing)}")
-        elif report.failed:
-            said.append("fails, since it was not run")
-        elif options.fail_on:
-            is_gated = report.behaviour and not report.behaviour.same
-            watched = options.fail_on - {ChangeClass.BEHAVIOUR} if is_gated else options.fail_on
-            said.append(f"passes: no change of {_classes(watched)}" if watched else "passes")
-    return said + configuration_texts(report.config)
-
-
-def _classes(classes: frozenset[ChangeClass] | set[ChangeClass]) -> str:
-    return ", ".join(each.value for each in ChangeClass if each in classes)
-
-
-def note_text(note: Caveat) -> str:
-    places = listing(map(path_text, note.places))
-    match note.kind:
-        case CaveatKind.UNSTAMPED:
-            return (
-                f"in {note.source}, no id on {places}. Equal content is not identity: "
-                "run `nir stamp` on a model before it is copied or edited, or use --by auto"
-            )
-        case CaveatKind.DROPPED_BY_FLATTEN:
-            return f"not compared, since flattening {note.source} leaves no place for it: {places}"
-        case CaveatKind.NO_EFFECT:
-            return f"{note.source} has no effect by function, which takes only --rtol"
-        case CaveatKind.PERMUTED:
-            return "--by function says whether the values only moved with their neurons"
-        case CaveatKind.UNUSED_IGNORE:
-            return f"{note.source} matches nothing in either model: {places}"
-
-
-def hints(report: Report) -> list[str]:
-    """Return the caveats, and what to try next."""
-    is_open = report.options.by is By.FUNCTION and report.changes and not report.behaviour
-    return [*map(note_text, report.notes), *["--run says how much this matters"] * bool(is_open)]
-
-
-def neutral_texts(report: Report, most: int | None = None) -> list[str]:
-    """Return a sentence for each thing that was set aside by function."""
-    said = [
-        _NEUTRAL[kind].format(node=node, detail=detail) for kind, node, detail in report.neutral
-    ]
-    return said if most is None else cut_short(said, most)
 
 
 def field_text(change: Change) -> str:
@@ -228,7 +113,18 @@ def _values(change: Change, found: Statistics, old: Tensor, new: Tensor) -> list
         cells.append(element_text(first) + (", …" if found.count > 1 else ""))
     else:
         cells.append(f"max |Δ| {number(found.max_abs, 3)}")
-    return cells + (_remark(change) if found.count > 1 else [])
+    if found.count == 1:
+        return cells
+    return cells + (_remark(change) or ([movement_text(found)] if found.relative else []))
+
+
+def movement_text(found: Statistics) -> str:
+    cosine = "" if found.cosine is None else f", cos {_cosine_text(found.cosine)}"
+    return f"moved {relative_text(found.relative or 0)}{cosine}"
+
+
+def _cosine_text(cosine: float) -> str:
+    return f"{cosine:.2f}" if abs(cosine) < 0.99 else f"{cosine:.4g}"
 
 
 def _became(old: Scalar, new: Scalar) -> str:
@@ -245,14 +141,17 @@ def _became(old: Scalar, new: Scalar) -> str:
 def _remark(change: Change) -> list[str]:
     if change.pattern is None or change.before is None or change.after is None:
         return []
+    quantised = "pruned, quantised" if change.pattern.follows_pruning else "quantised"
     match change.pattern.figure:
+        case ("factor", float(factor)) if change.pattern.name == "quantised":
+            return [f"{quantised}: ×{factor:.4g} to integers"]
         case ("factor", float(factor)):
             hint = ": a change of units?" if _suggests_units(change.spec, factor) else ""
             return [f"×{distinct_numbers(factor, 1.0)[0]}{hint}"]
         case ("offset", float(offset)):
             return [f"shifted by {offset:+.4g}"]
         case ("step", float(step)):
-            return [f"quantised: step {step:.3g}"]
+            return [f"{quantised}: step {step:.3g}"]
         case ("places", int(places)):
             return [f"rounded to {counted(places, 'place') if places else 'integers'}"]
         case ("precision", precision):

@@ -1,64 +1,110 @@
 """GitHub Actions annotations: workflow commands, one on each line."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 from pathlib import PurePath
+from typing import NamedTuple
 
 from nircli.compare.options import ChangeClass
-from nircli.compare.report import Kind, Report
+from nircli.compare.report import Kind, Report, Unreadable
 from nircli.printable import printable
 from nircli.render.behaviour import sentences
 from nircli.render.captions import compared_file
-from nircli.render.changes import describe, neutral_texts, note_text, summary
+from nircli.render.changes import describe
 from nircli.render.terminal.check import use_text, verdict
+from nircli.render.verdicts import moved_most, neutral_texts, note_text, summary
+from nircli.render.wording import counted
+from nircli.rules.finding import Level
 from nircli.rules.result import Result
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
-_IN_PROPERTY = _IN_MESSAGE | str.maketrans({"\r": "%0D", ":": "%3A", ",": "%2C"})
+_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
+_LEVELS = ("error", "warning", "notice")
+# Of each level, for each step. The others are only in the step's log.
+_MOST_SHOWN = 10
+_GRAVEST_FIRST = ("interface", "behaviour", "structure", "values", "dtype", "names", "metadata")
 
 
-def _annotation(kind: str, file: str | None, title: str, *lines: str) -> str:
-    """All output is inside a command, so no name in a model can pose as another command."""
-    properties = {"file": file and PurePath(file).as_posix(), "title": title}
-    listed = ",".join(f"{k}={v.translate(_IN_PROPERTY)}" for k, v in properties.items() if v)
-    message = "\n".join(map(printable, lines)).translate(_IN_MESSAGE)
-    return f"::{kind} {listed}::{message}\n"
+class _Annotation(NamedTuple):
+    """The lower its `rank`, the more it matters."""
+
+    level: str
+    file: str | None
+    title: str
+    lines: Sequence[str]
+    rank: tuple[float, ...] = ()
+
+    def command(self) -> str:
+        """All output is inside a command, so no name in a model can pose as another command."""
+        properties = {"file": self.file and PurePath(self.file).as_posix(), "title": self.title}
+        listed = ",".join(
+            f"{key}={printable(text).translate(_IN_PROPERTY)}"
+            for key, text in properties.items()
+            if text
+        )
+        message = "\n".join(map(printable, self.lines)).translate(_IN_MESSAGE)
+        return f"::{self.level} {listed}::{message}\n"
+
+
+def _commands(title: str, annotations: Iterable[_Annotation]) -> str:
+    """Put the worst first, and lead with a count of those that GitHub will not show."""
+    ordered = sorted(annotations, key=lambda each: (_LEVELS.index(each.level), each.rank))
+    counts = Counter(each.level for each in ordered)
+    if max(counts.values(), default=0) > _MOST_SHOWN:
+        counts["notice"] += 1
+        more = (counted(n - _MOST_SHOWN, f"more {x}") for x, n in counts.items() if n > _MOST_SHOWN)
+        text = f"the worst are shown first; this step's log has {', '.join(more)}"
+        ordered.insert(0, _Annotation("notice", None, title, [text]))
+    return "".join(each.command() for each in ordered)
 
 
 def check_annotations(results: Sequence[Result], config: str | None) -> str:
-    found = (text for result in results for text in _of_result(result))
-    return "".join(found) + _annotation("notice", None, "nir check", verdict(results, config))
+    found = [each for result in results for each in _of_result(result)]
+    is_crowded = sum(each.level == "notice" for each in found) >= _MOST_SHOWN - 1
+    last = _Annotation("notice", None, "nir check", [verdict(results, config)], (not is_crowded,))
+    return _commands("nir check", [*found, last])
 
 
-def _of_result(result: Result) -> Iterator[str]:
+def _of_result(result: Result) -> Iterator[_Annotation]:
     if result.error:
-        yield _annotation("error", result.path, "nir check", *result.error.lines())
-    for finding in result.findings:
-        kind = "error" if result.fails_on(finding) else "warning"
-        yield _annotation(
-            kind, result.path, finding.rule, finding.message, f"try: {finding.remedy}"
-        )
+        yield _Annotation("error", result.path, "nir check", result.error.lines())
+    # Each file's first finding comes before any file's second.
+    for place, finding in enumerate(result.findings):
+        level = "error" if result.fails_on(finding) else "warning"
+        lines = finding.message, f"try: {finding.remedy}"
+        rank = finding.level is not Level.ERROR, place
+        yield _Annotation(level, result.path, finding.rule, lines, rank)
     if result.target and result.usage:
-        title = f"use of {result.target.name}"
-        yield _annotation("notice", result.path, title, *map(use_text, result.usage))
+        lines_of_use = [*map(use_text, result.usage)]
+        yield _Annotation(
+            "notice", result.path, f"use of {result.target.name}", lines_of_use, (0.5,)
+        )
 
 
-def diff_annotations(reports: Sequence[Report]) -> str:
+def diff_annotations(reports: Sequence[Report], unreadable: Sequence[Unreadable] = ()) -> str:
     """A change that fails the run is an error, and any other a notice."""
-    texts = []
+    found = [_Annotation("error", file, "nir diff", error.lines()) for file, error in unreadable]
     for report in reports:
-        file = compared_file(report)
-        if report.behaviour:
-            kind = "error" if report.fails_on(ChangeClass.BEHAVIOUR) else "notice"
-            texts.append(_annotation(kind, file, "behaviour", *sentences(report.behaviour)))
-        for change in report.changes:
-            kind = "error" if change.change_class in report.options.fail_on else "notice"
-            if change.kind is not Kind.BEHAVIOUR_CHANGED:
-                texts.append(
-                    _annotation(kind, file, f"{change.change_class} change", describe(change))
-                )
-        if neutral := neutral_texts(report):
-            texts.append(_annotation("notice", file, "set aside", *neutral))
-        texts += (_annotation("warning", file, "nir diff", note_text(n)) for n in report.notes)
+        found += _of_report(report)
         if report.changes or len(reports) == 1:
-            texts.append(_annotation("notice", file, "nir diff", summary(report)))
-    return "".join(texts)
+            lines = [summary(report), *moved_most(report)]
+            found.append(_Annotation("notice", compared_file(report), "nir diff", lines))
+    return _commands("nir diff", found)
+
+
+def _of_report(report: Report) -> Iterator[_Annotation]:
+    file = compared_file(report)
+    if report.behaviour:
+        level = "error" if report.fails_on(ChangeClass.BEHAVIOUR) else "notice"
+        yield _Annotation(level, file, "behaviour", sentences(report.behaviour), (-1,))
+    for change in report.changes:
+        kind = change.change_class
+        level = "error" if kind in report.options.fail_on else "notice"
+        # A tensor that has no relative change was all zeros, or is no longer finite.
+        rank = _GRAVEST_FIRST.index(kind), -(change.relative or inf)
+        if change.kind is not Kind.BEHAVIOUR_CHANGED:
+            yield _Annotation(level, file, f"{kind} change", [describe(change)], rank)
+    if neutral := neutral_texts(report):
+        yield _Annotation("notice", file, "set aside", neutral, (inf,))
+    yield from (_Annotation("warning", file, "nir diff", [note_text(n)]) for n in report.notes)

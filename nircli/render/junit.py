@@ -6,13 +6,14 @@ from io import BytesIO
 from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
 
 from nircli.compare.options import ChangeClass
-from nircli.compare.report import Report
+from nircli.compare.report import Report, Unreadable
 from nircli.model.names import path_text
 from nircli.printable import printable
 from nircli.render.behaviour import scores, sentences
 from nircli.render.captions import compared_file
-from nircli.render.changes import describe, hints, neutral_texts, summary
+from nircli.render.changes import describe
 from nircli.render.terminal.check import use_text
+from nircli.render.verdicts import hints, moved_most, neutral_texts, summary
 from nircli.render.wording import counted
 from nircli.rules.result import Result
 
@@ -67,9 +68,13 @@ def _result_cases(result: Result) -> Iterator[TestCase]:
         yield _case(result.path, "check", [])
 
 
-def diff_junit(reports: Sequence[Report]) -> str:
+def diff_junit(reports: Sequence[Report], unreadable: Sequence[Unreadable] = ()) -> str:
     """A case for each class of change, so that a case keeps its name from run to run."""
-    return _document("nir diff", ((compared_file(r), _report_cases(r)) for r in reports))
+    failures = (
+        (file, [_case(file, "summary", error.lines(), Error)]) for file, error in unreadable
+    )
+    suites = ((compared_file(report), _report_cases(report)) for report in reports)
+    return _document("nir diff", [*failures, *suites])
 
 
 def _report_cases(report: Report) -> Iterator[TestCase]:
@@ -85,4 +90,5 @@ def _report_cases(report: Report) -> Iterator[TestCase]:
                 sentences(report.behaviour),
             )
         yield _case(file, kind, [*heading, *lines], Failure if report.fails_on(kind) else None)
-    yield _case(file, "summary", [summary(report), *neutral_texts(report), *hints(report)])
+    notes = [*moved_most(report), *neutral_texts(report), *hints(report)]
+    yield _case(file, "summary", [summary(report), *notes])

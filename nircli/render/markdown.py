@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from nircli.compare.behaviour import Behaviour
 from nircli.compare.by_node import Entry, changes_by_node
-from nircli.compare.report import Change, Kind, Report
-from nircli.errors import listing
+from nircli.compare.content import Content
+from nircli.compare.report import Change, Kind, Report, Unreadable
+from nircli.errors import cut_short, listing
+from nircli.model.names import path_text
 from nircli.render import behaviour as words
 from nircli.render.captions import (
     entry_name,
@@ -15,13 +17,15 @@ from nircli.render.captions import (
     node_caption,
     place_text,
     plain_renames,
+    values_that_matter,
     verdict,
 )
-from nircli.render.changes import detail, field_text, hints, neutral_texts, summary
+from nircli.render.changes import detail, field_text
 from nircli.render.pictures.drawing import diff_drawing
 from nircli.render.pictures.mermaid import to_mermaid
 from nircli.render.pictures.parts import legible
-from nircli.render.wording import counted
+from nircli.render.verdicts import hints, neutral_texts, summary
+from nircli.render.wording import counted, relative_text
 
 # GitHub takes 65,536 characters. Counting bytes is safe however it counts, and a bot that posts
 # the comment may want room for a line of its own.
@@ -39,12 +43,18 @@ _INERT = re.compile(
 )
 
 
-def diff_markdown(reports: Sequence[Report]) -> str:
-    if len(reports) == 1:
+def diff_markdown(reports: Sequence[Report], unreadable: Sequence[Unreadable] = ()) -> str:
+    if len(reports) == 1 and not unreadable:
         return _section(reports[0], "###", _MOST_BYTES)
     different = [report for report in reports if report.changes]
     word = "Different" if different else "Same"
-    text = f"### {word}: {len(different):,} of {counted(len(reports), 'file')} changed\n"
+    files = counted(len(reports) + len(unreadable), "file")
+    text = f"### {'Incomplete' if unreadable else word}: {len(different):,} of {files} changed\n"
+    if unreadable:
+        rows = (
+            f"{_code(each.label)} cannot be compared: {_text(each.cause)}" for each in unreadable
+        )
+        text += "\n" + "".join(f"- {row}\n" for row in cut_short(rows, _MOST_LISTED))
     for done, report in enumerate(different):
         room = _MOST_BYTES - _size(text) - _NOTICE_BYTES
         share = max(room // (len(different) - done), _LEAST_BYTES_FOR_A_FILE)
@@ -58,6 +68,8 @@ def diff_markdown(reports: Sequence[Report]) -> str:
 def _section(report: Report, heading: str, room: int) -> str:
     blocks = [f"{heading} {verdict(report)}: {_code(report.a.label)} → {_code(report.b.label)}"]
     blocks.append("; ".join(map(_text, summary(report).split("; "))))
+    if moved := report.moved_most():
+        blocks.append(f"Moved most: {', '.join(map(_moved, moved))}")
     blocks += _behaviour_blocks(report.behaviour) if report.behaviour else []
     if neutral := neutral_texts(report, _MOST_LISTED):
         blocks.append("\n".join(["Set aside:", *(f"- {_text(text)}" for text in neutral)]))
@@ -71,6 +83,11 @@ def _section(report: Report, heading: str, room: int) -> str:
     closing.append(f"```mermaid\n{chart}```")
     room -= _size(_joined([*blocks, *closing])) + _NOTICE_BYTES
     return _joined([*blocks, *_table(report, room), *closing])
+
+
+def _moved(change: Change) -> str:
+    place = f"{path_text(change.node or '')} {field_text(change)}"
+    return f"{_code(place)} {relative_text(change.relative or 0)}"
 
 
 def _behaviour_blocks(behaviour: Behaviour) -> list[str]:
@@ -103,8 +120,10 @@ def _behaviour_blocks(behaviour: Behaviour) -> list[str]:
 
 
 def _table(report: Report, room: int) -> Iterator[str]:
-    found = changes_by_node(report)
-    groups = [(is_routine(entry), list(_entry_rows(report, entry))) for entry in found.entries]
+    found, content = changes_by_node(report), Content(report.b)
+    groups = [
+        (is_routine(entry), list(_entry_rows(report, entry, content))) for entry in found.entries
+    ]
     groups += [(False, [_edge_row(edge)]) for edge in found.edges]
     rows = [(routine, f"| {' | '.join(cells)} |") for routine, group in groups for cells in group]
     room -= _size(_TABLE_HEAD)
@@ -124,7 +143,7 @@ def _notice(what: str) -> str:
     return f"_Cut to fit GitHub's size limit: {what}. `--format text` has everything._"
 
 
-def _entry_rows(report: Report, entry: Entry) -> Iterator[list[str]]:
+def _entry_rows(report: Report, entry: Entry, content: Content) -> Iterator[list[str]]:
     head = [entry.mark, _code(entry_name(entry)), _text(node_caption(*entry_node(report, entry)))]
     for change in entry.changes:
         if change.field is not None:
@@ -134,6 +153,9 @@ def _entry_rows(report: Report, entry: Entry) -> Iterator[list[str]]:
         else:
             yield [*head, "", _presence(entry)]
         head = ["", "", ""]
+    if entry.mark == "+":
+        for name, text in values_that_matter(content, entry.path_b or ""):
+            yield [*head, _code(name), _text(text)]
 
 
 def _edge_row(edge: Change) -> list[str]:

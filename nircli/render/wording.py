@@ -39,6 +39,13 @@ def percent(part: int, whole: int) -> str:
     return ">99%" if rounded == 100 and part < whole else f"{rounded}%"
 
 
+def relative_text(share: float) -> str:
+    """Return a share as a percentage with two digits, or a large one as a multiple."""
+    if share >= 10:
+        return f"{float(f'{share:.3g}'):,g}×"
+    return f"{100 * share:.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
 def shape_text(shape: Sequence[int] | None) -> str:
     if shape is None:
         return "?"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from nircli.circuit.batch_axes import batch_repairs, flatten_repairs
 from nircli.circuit.circuit import Circuit, lower
 from nircli.circuit.signals import Signal, Signals
+from nircli.circuit.widths import width_repairs
 from nircli.model.blocks import Shape
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
@@ -60,6 +61,11 @@ class CheckedModel:
     @cached_property
     def flatten_repairs(self) -> Mapping[str, SetFields]:
         return flatten_repairs(self.unbatched, self.signals)
+
+    @cached_property
+    def width_repairs(self) -> Mapping[str, SetFields]:
+        """Offered once no batch axis is left, which a shape of [1] could be."""
+        return {} if self.batch_repairs else width_repairs(self.root, self.signals, self.shapes)
 
     @cached_property
     def mended(self) -> Graph:

@@ -9,7 +9,7 @@ from nircli.model.graph import Graph
 from nircli.model.selectors import matching
 from nircli.model.tensor import Tensor
 from nircli.rules.checked_model import CheckedModel
-from nircli.rules.checks import fields, mismatches, policy, structure, upstream, values
+from nircli.rules.checks import fields, mismatches, neurons, policy, structure, upstream, values
 from nircli.rules.finding import Finding, Level
 from nircli.rules.result import Result
 from nircli.rules.rule import Rule
@@ -27,6 +27,9 @@ RULES = (
     structure.duplicate_id,
     policy.target,
     policy.policy,
+    neurons.always_fires,
+    neurons.no_input,
+    neurons.time_step,
     fields.scalar_field,
     fields.batch_axis,
     structure.duplicate_edge,

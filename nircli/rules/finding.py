@@ -36,7 +36,7 @@ class Finding:
     field: str | None = None
     edge: tuple[str, str] | None = None
     walk: tuple[str, ...] = ()
-    repair: Op | None = None
+    repair: Op | tuple[Op, ...] | None = None
     cause: Hashable | None = None
     rule: str = ""
     level: Level = Level.ERROR
@@ -46,6 +46,12 @@ class Finding:
     @property
     def fixable(self) -> bool:
         return self.repair is not None
+
+    @property
+    def repairs(self) -> tuple[Op, ...]:
+        return (
+            self.repair if isinstance(self.repair, tuple) else (self.repair,) if self.repair else ()
+        )
 
     @property
     def remedy(self) -> str:

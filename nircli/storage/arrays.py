@@ -18,10 +18,11 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
+from nircli import ledger
 from nircli.errors import NirError
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
-from nircli.model.tensor import Array
+from nircli.model.tensor import Array, Tensor
 
 MOST_UNPACKED_BYTES = 64 << 30
 _KEPT_MAPPED_BYTES = 32 << 20
@@ -91,6 +92,7 @@ def opened_file(path: Path) -> IO[bytes]:
     if not path.is_file():
         cause = "it is not a regular file" if path.exists() else "there is no such file"
         raise unreadable(path, cause, "check the path")
+    ledger.note_input(path)
     try:
         return path.open("rb")
     except OSError as error:
@@ -151,3 +153,16 @@ def write_npz(target: IO[bytes], arrays: Mapping[str, DiskArray]) -> None:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 array.copy_to(member)
+
+
+def write_tensor(target: IO[bytes], tensor: Tensor) -> None:
+    """Write a `.npy` file, a block at a time. Text is stored as such, and needs no pickle."""
+    if not tensor.is_numeric:
+        np.save(target, tensor.read().astype(str))
+        return
+    descr = npy.dtype_to_descr(np.dtype(tensor.dtype))
+    npy.write_array_header_1_0(
+        target, {"descr": descr, "fortran_order": False, "shape": tensor.shape}
+    )
+    for block in tensor.row_major_blocks():
+        target.write(block.tobytes())

@@ -2,35 +2,46 @@
 
 import os
 import secrets
+import shutil
 import stat
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from nircli import watchdog
+from nircli import ledger, watchdog
 from nircli.errors import NirError
+from nircli.storage.source import close_readers
+
+_TRIES_FOR_A_TURN = 200
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` if the block ends well, and vanishes if not.
 
-    A symlink is followed, the old file's mode is kept, and a read-only file is refused.
+    A symlink is followed, and the old file's mode, owner and extended attributes are kept. Refused
+    are a read-only file, an input of the command, and a model that changed since it was read.
     """
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".nir-{secrets.token_hex(6)}.tmp")
     try:
-        mode = _mode_to_keep(target, path)
+        _refuse_unfit(target, path)
         watchdog.note_temporary(str(temporary))
         try:
             with temporary.open("x+b") as file:
-                if mode is not None:
-                    temporary.chmod(mode)
+                if target.exists():
+                    _inherit(target, temporary)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(target)
+            with _taking_turns(target.parent):
+                if ledger.has_changed(target):
+                    cause = "something else changed it after it was read, and that change is kept"
+                    raise NirError(f"cannot write {path}", cause, hint="the same command again")
+                _move(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)
             watchdog.note_temporary("")
@@ -43,13 +54,53 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         ) from None
 
 
-def _mode_to_keep(target: Path, path: str | os.PathLike[str]) -> int | None:
+def _refuse_unfit(target: Path, path: str | os.PathLike[str]) -> None:
     if not target.exists():
-        return None
+        return
+    if ledger.is_input(target):
+        raise NirError(f"cannot write {path}", "it is one of the inputs", hint="another name")
     mode = target.stat().st_mode
     if not stat.S_ISREG(mode):
         raise NirError(f"cannot write {path}", "it is not a regular file", hint="a file's name")
     # The mode is read as well, because root may write to anything.
     if not mode & 0o222 or not os.access(target, os.W_OK):
         raise NirError(f"cannot write {path}", "it is read-only", hint="`chmod u+w`, or -o OTHER")
-    return stat.S_IMODE(mode)
+
+
+def _inherit(old: Path, new: Path) -> None:
+    """Only root may give a file away, but anyone may keep a group that they are in."""
+    status = old.stat()
+    for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(new, owner, status.st_gid)
+            break
+    shutil.copystat(old, new)
+    os.utime(new)
+
+
+@contextmanager
+def _taking_turns(folder: Path) -> Iterator[None]:
+    """Lock the folder, where the system can: libhdf5 has its own locks on the file."""
+    with ExitStack() as held:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                held.callback(os.close, descriptor)
+                # Not for ever: whoever started us may hold it, as `flock . nir ...` does.
+                for _ in range(_TRIES_FOR_A_TURN):
+                    with suppress(BlockingIOError):
+                        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        break
+                    time.sleep(0.01)
+        yield
+
+
+def _move(temporary: Path, target: Path) -> None:
+    try:
+        temporary.replace(target)
+    except PermissionError:
+        # Windows replaces no file that is open, and an edit in place is still reading this one.
+        close_readers(target)
+        temporary.replace(target)

@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 
 import h5py
 
+from nircli import ledger
 from nircli.errors import listing
 from nircli.model.blocks import Shape, whole
 from nircli.model.tensor import Tensor
@@ -42,6 +43,7 @@ def read_recording(
 ) -> dict[str, Gridded | Events]:
     """Copy to temporary files, so that libhdf5 plays no part in a run. `wanted` picks nodes."""
     source = Source(path, str(path))
+    ledger.note_input(path)
     try:
         root = read_tree(source)
         if _kind(root) != "NIRGraphData":

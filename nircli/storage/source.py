@@ -3,14 +3,15 @@
 import os
 import stat
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import h5py
 
-from nircli import watchdog
+from nircli import ledger, watchdog
 from nircli.errors import NirError, near_names
 from nircli.model.names import path_text
 
@@ -32,13 +33,15 @@ class Source:
         self.closed = False
         status = self._status(path)
         self.size = status.st_size
-        self.identity = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size)
+        self.identity = ledger.identity(status)
+        ledger.note_model(path, self.identity)
         try:
             with watchdog.watching(label):
                 self.file = _open(path)
                 self.descriptor: int = self.file.id.get_vfd_handle()
         except HDF5_ERRORS as error:
             raise self._diagnosis(path, error) from None
+        _OPEN.add(self)
 
     def close(self) -> None:
         self.closed = True
@@ -66,7 +69,19 @@ class Source:
         return self.refusal(cause, hint="store the data in the file itself")
 
     def damage(self, place: bytes, error: BaseException) -> NirError:
+        if (number := self._missing_filter(place)) is not None:
+            return self.refusal(
+                f"{decode(place)} is stored through HDF5 filter {number}, which is not installed",
+                hint="`h5repack -f GZIP=4` where it is, or its plugin in HDF5_PLUGIN_PATH",
+            )
         return self.refusal(f"it is damaged at {path_text(decode(place))}", f"HDF5 says: {error}")
+
+    def _missing_filter(self, place: bytes) -> int | None:
+        with suppress(*HDF5_ERRORS), watchdog.watching(self.label):
+            creation = h5py.h5d.open(self.file.id, place).get_create_plist()
+            numbers = (creation.get_filter(each)[0] for each in range(creation.get_nfilters()))
+            return next((int(each) for each in numbers if not h5py.h5z.filter_avail(each)), None)
+        return None
 
     @contextmanager
     def reading(self, place: bytes, nbytes: int = 0) -> Iterator[None]:
@@ -93,6 +108,11 @@ class Source:
         raise self.refusal(f"it is {what}", hint="the path of a .nir file")
 
     def _diagnosis(self, path: Path, error: BaseException) -> NirError:
+        if "unable to lock file" in str(error) or "already open for write" in str(error):
+            return self.refusal(
+                "another process has it open for writing, or stopped without closing it",
+                hint="again once that has closed it; if it is gone, `h5clear -s`",
+            )
         with path.open("rb") as file:
             head = file.read(64)
         if not head:
@@ -109,6 +129,32 @@ class Source:
         if "signature not found" in str(error):
             return self.refusal("it is not HDF5", hint="a file that `nir.write` saved")
         return self.refusal("it is damaged or incomplete", f"HDF5 says: {error}")
+
+
+_OPEN = weakref.WeakSet[Source]()
+
+
+def close_readers(path: Path) -> None:
+    """Close every handle that this process has on a file."""
+    inode = ledger.identity(path.stat())[:2]
+    for source in [each for each in _OPEN if each.identity[:2] == inode and not each.closed]:
+        source.close()
+
+
+def holds_model(path: Path) -> bool:
+    """Return whether a file is a model, or may once have been one."""
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    if path.suffix.lower() == ".nir":
+        return True
+    try:
+        with watchdog.watching(str(path)):
+            if not h5py.is_hdf5(path):
+                return False
+            with _open(path) as file:
+                return bool(file.id.links.exists(b"node"))
+    except HDF5_ERRORS:
+        return True
 
 
 def _other_spelling(path: Path) -> str:

@@ -1,5 +1,7 @@
 """Tensors that live in a file: small ones read at once, large ones on demand."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -21,6 +23,8 @@ def dtype_name(dtype: np.dtype[Any]) -> str:
         return TEXT
     if h5py.check_ref_dtype(dtype):
         return "reference"
+    if labels := h5py.check_enum_dtype(dtype):
+        return f"enum {dtype.name} {json.dumps(dict(sorted(_label_texts(labels).items())))}"
     if (element := h5py.check_vlen_dtype(dtype)) is not None:
         return f"ragged {dtype_name(np.dtype(element))}"
     if dtype.names:
@@ -30,16 +34,25 @@ def dtype_name(dtype: np.dtype[Any]) -> str:
     return dtype.name
 
 
+def _label_texts(labels: Mapping[str | bytes, int]) -> dict[str, int]:
+    return {decode(name) if isinstance(name, bytes) else name: int(n) for name, n in labels.items()}
+
+
 def plain_values(stored: Any, shape: Shape, dtype: str, file: h5py.File) -> Array:
     """What h5py read, as `Tensor.read` gives it: native numbers, or the text of each element."""
     if dtype in NUMERIC_DTYPES:
         return np.asarray(stored, dtype).reshape(shape)
     texts = np.empty(shape, object)
+    # An enum's value is its label, which `dtype_name` has put into its dtype.
+    labels = json.loads(dtype.split(" ", 2)[2]) if dtype.startswith("enum ") else {}
+    label_of = {number: label for label, number in labels.items()}
     for index in np.ndindex(shape):
         element = stored[index] if shape else stored
         if dtype == TEXT:
             element = element.item() if isinstance(element, np.ndarray) else element
             texts[index] = decode(element) if isinstance(element, bytes) else str(element)
+        elif labels:
+            texts[index] = label_of.get(int(element), str(element))
         else:
             texts[index] = _spelled(element, file)
     return texts

@@ -15,7 +15,11 @@ from tests.support.models import FIXTURES, write
 
 def obstacles(model, like):
     findings = nircli.check(model, target=like).findings
-    return [each for each in findings if each.effect in ("refused", "dropped")]
+    return [
+        each
+        for each in findings
+        if each.effect in ("refused", "dropped") or "3.1.3" in each.message
+    ]
 
 
 @pytest.mark.parametrize("like", FRAMEWORKS)

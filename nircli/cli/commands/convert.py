@@ -42,7 +42,6 @@ def command(file: str, destination: Destination, **flags: Any) -> int:
 
     options, target = input_from(flags), load_framework(flags["to"], folder_of("to"))
     source = Arithmetic(load_framework(flags["like"], folder_of("like")), flags["dt"])
-    output.refuse_to_overwrite(destination.path, *filter(None, (options.input, options.labels)))
     with read_graph(file) as root:
         edit = converted(root, source, target)
         found = agreement(edit, source, target, options)

@@ -15,6 +15,7 @@ from nircli.cli.base import (
     report_option,
     was_typed,
 )
+from nircli.cli.support.folders import Folder, as_folder
 from nircli.cli.support.run_options import (
     FRAMEWORKS,
     RANDOM,
@@ -40,7 +41,7 @@ _EXAMPLES = """
     nir diff a.nir b.nir --by function
     nir diff a.nir b.nir --input test.npy --labels y.npy --max-drop 1% --blame
     nir diff m.nir m.nir --like snntorch,norse
-    nir diff old/ new/ --format html -o report.html
+    nir diff HEAD:models models --format html -o report.html
 """
 _FORMATS = ("text", "json", "markdown", "html", "svg", "dot", "mermaid", "github", "junit")
 
@@ -162,9 +163,10 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
         flags["verbose"],
         config_path(),
     )
-    if Path(a).is_dir() and Path(b).is_dir():
-        return compare_directories(Path(a), Path(b), options, plan, style)
-    a, b = _inside(a, b), _inside(b, a)
+    old, new = as_folder(a), as_folder(b)
+    if old and new:
+        return compare_directories(old, new, options, plan, style)
+    a, b = _inside(old, b) if old else a, _inside(new, a) if new else b
     output.refuse_to_overwrite(out, a, b)
     return compare_files(a, b, options, plan, style)
 
@@ -192,6 +194,7 @@ def _let_flags_win(flags: dict[str, Any], rivals: dict[str, Any]) -> None:
         flags.update({name: unset for name, unset in rivals.items() if not was_typed(name)})
 
 
-def _inside(path: str, other: str) -> str:
+def _inside(folder: Folder, other: str) -> str:
     """As with diff(1), a directory beside a file stands for its own file of that name."""
-    return str(Path(path, Path(other).name)) if Path(path).is_dir() else path
+    name = Path(other).name
+    return folder.models.get(name) or str(Path(folder.name, name))

@@ -4,6 +4,7 @@ import click
 
 from nircli.cli import output
 from nircli.cli.base import FILE, format_option, nir_command
+from nircli.cli.support.folders import with_wildcards_expanded
 from nircli.errors import NirError
 
 _EXAMPLES = """
@@ -23,7 +24,7 @@ def command(files: tuple[str, ...], output_format: str) -> int:
     from nircli.compare.digest import model_digest
     from nircli.git.revisions import open_model
 
-    digests = []
+    digests, files = [], tuple(with_wildcards_expanded(files))
     for file in files:
         try:
             with open_model(file) as graph:

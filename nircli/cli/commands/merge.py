@@ -2,6 +2,7 @@
 
 import click
 
+from nircli import ledger
 from nircli.cli import output
 from nircli.cli.base import FILE, nir_command
 
@@ -24,7 +25,16 @@ _EXAMPLES = """
     type=click.Choice(["ours", "theirs"]),
     help="Take this side where both changed one thing, or one changed what the other removed.",
 )
-def command(base: str, ours: str, theirs: str, out: str, prefer: str | None) -> int:
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="How to print the result.",
+)
+def command(
+    base: str, ours: str, theirs: str, out: str, prefer: str | None, output_format: str
+) -> int:
     """Combine two sets of changes to one model.
 
     OURS and THEIRS both started from BASE. Each is a file or a git object (REV:path). The merge
@@ -34,6 +44,7 @@ def command(base: str, ours: str, theirs: str, out: str, prefer: str | None) -> 
     from nircli.cli.support.merging import merging
     from nircli.git.revisions import open_model
     from nircli.merge.versions import PerVersion, Version
+    from nircli.render.json.merge import merge_json
     from nircli.render.terminal.merge import advice_lines, merge_lines
     from nircli.storage.writer import write_graph
 
@@ -41,8 +52,14 @@ def command(base: str, ours: str, theirs: str, out: str, prefer: str | None) -> 
     files = PerVersion(base, ours, theirs)
     preferred = Version(prefer) if prefer else None
     with merging(base, lambda side: open_model(files[side]), preferred) as merge:
-        lines = merge_lines(merge, out, output.width())
+        # Worded before the write, which may close the files.
+        document = merge_json(merge, out) if output_format == "json" else None
+        lines = [] if document else merge_lines(merge, out, output.width())
         if merge.graph is not None:
             write_graph(merge.graph, out)
-    output.emit([*lines, *advice_lines(merge, output.width())])
+            ledger.note_written_model()
+    if document:
+        output.emit_json(document)
+    else:
+        output.emit([*lines, *advice_lines(merge, output.width())])
     return 0 if merge.graph is not None else 1

@@ -16,7 +16,7 @@ from nircli.cli.support.replacement import replacement, replacement_options
 
 _EXAMPLES = """
     nir replace m.nir --node lif1 --set v_threshold=0.8 --in-place
-    nir replace m.nir --node type:LIF --all --set tau=0.02 --dry-run
+    nir replace m.nir --node type:LIF --all --set 'tau*=10' --dry-run
     nir replace m.nir --node fc1 --set weight=@trained.npy -o new.nir
     nir replace m.nir --node lif1 --type CubaLIF --set tau_syn=5e-3 -o new.nir
     nir replace m.nir --node fc1 --from retrained.nir -o new.nir

@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nircli.behaviour.reviewing import review
 from nircli.cli import output
-from nircli.cli.support.folders import models_in
+from nircli.cli.support.folders import Folder
 from nircli.cli.support.pictures import PICTURES
 from nircli.compare.options import Options
-from nircli.compare.report import Report
+from nircli.compare.report import Report, Unreadable
 from nircli.errors import NirError
 from nircli.git.revisions import open_model
 from nircli.model.names import natural_key
-from nircli.storage.reader import read_graph
 
 if TYPE_CHECKING:
     from nircli.behaviour.comparing import RunPlan
@@ -50,29 +48,34 @@ def compare_files(a: str, b: str, options: Options, plan: "RunPlan | None", styl
 
 
 def compare_directories(
-    a: Path, b: Path, options: Options, plan: "RunPlan | None", style: Style
+    a: Folder, b: Folder, options: Options, plan: "RunPlan | None", style: Style
 ) -> int:
     """Every `*.nir` below either. An unreadable file exits 2, after the rest are compared."""
-    from nircli.render.terminal.directory import FileResult, directory_lines, file_lines
+    from nircli.render.terminal.directory import (
+        FileResult,
+        directory_lines,
+        file_lines,
+        unreadable_lines,
+    )
 
     if style.format in PICTURES:
         raise NirError(f"{style.format} draws one pair of files", hint="--format html")
-    found = [set(models_in(folder)) for folder in (a, b)]
+    found = [set(a.models), set(b.models)]
     if not any(found):
-        raise NirError(f"there is no *.nir file in {a} or {b}", hint="check the paths")
-    for folder, paths in zip((a, b), found, strict=True):
-        output.refuse_to_overwrite(style.out, *(str(folder / path) for path in paths))
+        raise NirError(f"there is no *.nir file in {a.name} or {b.name}", hint="check the paths")
+    output.refuse_to_overwrite(style.out, *a.models.values(), *b.models.values())
     results: list[FileResult] = []
     entries: list[dict[str, Any]] = []
     reports: list[Report] = []
+    unreadable: list[Unreadable] = []
     with ExitStack() as kept_open:
         for path in sorted(found[0] | found[1], key=natural_key):
             status = "added" if path not in found[0] else "removed" if path not in found[1] else ""
             try:
                 with ExitStack() as files:
                     old, new = (
-                        files.enter_context(read_graph(folder / path)) if path in paths else None
-                        for folder, paths in zip((a, b), found, strict=True)
+                        files.enter_context(open_model(name)) if name else None
+                        for name in (a.models.get(path), b.models.get(path))
                     )
                     report = replace(review(old, new, options, plan), config=style.config)
                     status = status or ("same" if report.same else "changed")
@@ -89,7 +92,8 @@ def compare_directories(
                 results.append(FileResult(status, report.failed, report.ignored, lines))
             except NirError as error:
                 output.print_error(error)
-                results.append(FileResult("unreadable", True, 0, []))
+                unreadable.append(Unreadable(b.models.get(path) or a.models[path], error))
+                results.append(FileResult("unreadable", True, 0, unreadable_lines(unreadable[-1])))
                 failure = {"same": False, "failed": True, "error": str(error)}
                 entries.append({"path": path, "status": "unreadable", **failure})
         failed = any(result.failed for result in results)
@@ -100,31 +104,32 @@ def compare_directories(
         elif style.format == "text":
             lines = directory_lines(results, options, style.config, output.width())
             output.emit(lines, style.out)
-        elif len(reports) == len(results):
-            # A page that left out an unreadable file could read as "all the same".
-            output.emit_document(_document(reports, style.format), style.out)
+        else:
+            output.emit_document(_document(reports, style.format, unreadable), style.out)
     return 2 if any(result.status == "unreadable" for result in results) else int(failed)
 
 
-def _document(reports: Sequence[Report], output_format: str) -> str:
+def _document(
+    reports: Sequence[Report], output_format: str, unreadable: Sequence[Unreadable] = ()
+) -> str:
     """Each renderer is imported only for its own format: some bring large libraries."""
     match output_format:
         case "html":
             from nircli.render.html.page import diff_page
 
-            return diff_page(reports)
+            return diff_page(reports, unreadable)
         case "markdown":
             from nircli.render.markdown import diff_markdown
 
-            return diff_markdown(reports)
+            return diff_markdown(reports, unreadable)
         case "github":
             from nircli.render.github import diff_annotations
 
-            return diff_annotations(reports)
+            return diff_annotations(reports, unreadable)
         case "junit":
             from nircli.render.junit import diff_junit
 
-            return diff_junit(reports)
+            return diff_junit(reports, unreadable)
         case _:
             from nircli.render.pictures.drawing import diff_drawing
             from nircli.render.pictures.formats import picture

@@ -3,14 +3,15 @@
 import functools
 import json
 import os
-import sys
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from nircli import ledger
 from nircli.cli import output
 from nircli.cli.base import FILE
 from nircli.errors import NirError, listing
@@ -72,7 +73,7 @@ def edit_options(command: _Command) -> _Command:
 
 
 def _check_log(log: str, models: Iterable[str | None]) -> None:
-    """The log is written last, so whatever can be known against it is said before the edit."""
+    """Say what is known against the log before any work is done."""
     if any(model and os.path.realpath(model) == os.path.realpath(log) for model in models):
         raise NirError(f"cannot write the log to {log}", "that is a model", hint="another name")
     path = Path(log)
@@ -96,29 +97,26 @@ def carry_out(edit: "Edit", destination: Destination, more: "Iterable[Line]" = (
     report, width, path = edit.report(), output.width(), destination.path
     unchanged = report.same and storage_details(edit.before) == storage_details(edit.after)
     diff = [] if report.same else diff_lines(report, width, header=False)
-    if path is None:
-        outcome = "nothing to change" if unchanged else "dry run: nothing was written"
-    elif unchanged and os.path.realpath(path) == os.path.realpath(destination.file):
-        outcome = f"nothing to change: {path} is left alone"
-    else:
-        write_graph(edit.after, path)
-        outcome = f"nothing to change: wrote a copy to {path}" if unchanged else f"wrote {path}"
-    if destination.log == "-" or (destination.log and path):
-        _write_log(edit, destination.log, outcome)
-    output.emit([*diff, *note_lines(edit.notes, width), *more, line((outcome, QUIET))])
-    sys.stdout.flush()  # so that a warning follows the diff where both go to one pipe
+    notes = [*note_lines(edit.notes, width), *more]
+    is_logged = destination.log == "-" or bool(destination.log and path)
+    with ExitStack() as stack:
+        if is_logged:
+            # It takes its place after the model, but whatever can fail fails before.
+            log = stack.enter_context(output.opened(destination.log))
+            entries = "".join(json.dumps(each._asdict()) + "\n" for each in edit.connections)
+            log.write(entries.encode())
+            log.flush()
+        if path is None:
+            outcome = "nothing to change" if unchanged else "dry run: nothing was written"
+        elif unchanged and os.path.realpath(path) == os.path.realpath(destination.file):
+            outcome = f"nothing to change: {path} is left alone"
+        else:
+            write_graph(edit.after, path)
+            ledger.note_written_model()
+            outcome = f"nothing to change: wrote a copy to {path}" if unchanged else f"wrote {path}"
+    output.emit([*diff, *notes, line((outcome, QUIET))])
     if any(note.kind is RemarkKind.STAMPED for note in edit.notes):
         output.warn("nir 1.0.4, which Sinabs and Rockpool pin, cannot read a stamped file")
     elif unknown := newly_unknown_to_1_0_4(edit):
         output.warn(f"nir 1.0.4 cannot read the result, because of {listing(unknown, 3)}")
     return 0
-
-
-def _write_log(edit: "Edit", log: str, outcome: str) -> None:
-    entries = "".join(json.dumps(each._asdict()) + "\n" for each in edit.connections)
-    try:
-        output.emit_document(entries, log)
-    except NirError as error:
-        raise NirError(
-            f"{outcome}, but {error.message}", error.details[0], hint=error.hint
-        ) from None

@@ -15,7 +15,7 @@ from nircli.errors import NirError
 from nircli.merge.versions import PerVersion
 
 _NO_FILE = "/dev/null"
-_SYMLINK = "120000"
+_SYMLINK, _SUBMODULE = "120000", "160000"
 
 
 @click.command("diff-driver", hidden=True)
@@ -33,6 +33,7 @@ def _diff(path: str, *arguments: str) -> None:
         output.emit_plain(f"* Unmerged path {path}")
         return
     old, _, old_mode, new, _, new_mode, *renaming = arguments
+    old, new = (_NO_FILE if output.is_null(file) else file for file in (old, new))
     labels = f"a/{path}", f"b/{renaming[0] if renaming else path}"
     output.emit_plain(f"diff --nir {labels[0]} {labels[1]}")
     output.emit_plain(
@@ -42,11 +43,13 @@ def _diff(path: str, *arguments: str) -> None:
         output.emit_plain("new file" if old == _NO_FILE else "deleted file")
     elif old_mode != new_mode:
         output.emit_plain(f"old mode {old_mode}", f"new mode {new_mode}")
-    if _SYMLINK not in (old_mode, new_mode):
+    if {_SYMLINK, _SUBMODULE}.isdisjoint((old_mode, new_mode)):
         _compare((old, new), labels)
     for mark, file, mode in (("-", old, old_mode), ("+", new, new_mode)):
         if mode == _SYMLINK:
             output.emit_plain(f"{mark} a link to {os.fsdecode(Path(file).read_bytes())}")
+        elif mode == _SUBMODULE:
+            output.emit_plain(f"{mark} {os.fsdecode(Path(file).read_bytes()).strip()}")
 
 
 def _compare(files: tuple[str, str], labels: tuple[str, str]) -> None:

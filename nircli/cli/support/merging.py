@@ -1,10 +1,10 @@
 """What `nir merge` and git's merge driver share."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from nircli.cli.output import is_null
 from nircli.merge.three_way import Merge, merge_graphs
 from nircli.merge.versions import BASE, OURS, THEIRS, Version
 from nircli.model.graph import Graph
@@ -15,7 +15,7 @@ def merging(
     base: str, read: Callable[[Version], Graph], prefer: Version | None = None
 ) -> Iterator[Merge]:
     """A merge whose files stay open for the block. An empty `base` is git's way to say "none"."""
-    is_absent = base == os.devnull or (Path(base).is_file() and not Path(base).stat().st_size)
+    is_absent = is_null(base) or (Path(base).is_file() and not Path(base).stat().st_size)
     with ExitStack() as files:
         ancestor = None if is_absent else files.enter_context(read(BASE))
         ours, theirs = files.enter_context(read(OURS)), files.enter_context(read(THEIRS))

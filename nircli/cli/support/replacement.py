@@ -17,7 +17,8 @@ _OPTIONS = (
         "assignments",
         multiple=True,
         metavar="FIELD=VALUE",
-        help="A number, a JSON list, text, or @array.npy. Repeatable.",
+        help="A number, a JSON list, text, or @array.npy. With *=, /=, += or -=, a number works on "
+        "the field's own values. Repeatable.",
     ),
     click.option("--type", "kind", metavar="TYPE", help="A primitive, such as CubaLIF."),
     click.option("--from", "source", type=FILE, metavar="OTHER", help="Take a node of this model."),

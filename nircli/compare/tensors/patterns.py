@@ -16,6 +16,7 @@ from nircli.model.tensor import Array, Tensor
 
 _MOST_LEVELS = 1 << 16
 _MOST_GRID_DIVISIONS = 64
+_FEWEST_WHOLE_NUMBERS = 12
 _Bounds = Callable[[Array, Array], tuple[Array, Array]]
 
 
@@ -40,12 +41,26 @@ def value_pattern(old: Tensor, new: Tensor, measured: Measured) -> ValuePattern 
             return pattern
         if measured.balanced and is_permuted(old, new):
             return ValuePattern("permuted")
-        return change.rounded() or change.quantised()
+        if pattern := change.rounded() or change.quantised() or change.whole_numbers():
+            return pattern
+        return _after_pruning(old, new, measured)
+
+
+def _after_pruning(old: Tensor, new: Tensor, measured: Measured) -> ValuePattern | None:
+    if not ((measured.sample[1] == 0) & (measured.sample[0] != 0)).any():
+        return None
+    survivors = _Change(old, new, measured, is_pruned=True)
+    pattern = survivors.quantised() or survivors.whole_numbers()
+    return pattern and pattern._replace(follows_pruning=True)
 
 
 class _Change:
-    def __init__(self, old: Tensor, new: Tensor, measured: Measured) -> None:
-        self.old, self.new, self.sample = old, new, measured.sample
+    """Where it `is_pruned`, a value that is now 0 counts as one that always was."""
+
+    def __init__(
+        self, old: Tensor, new: Tensor, measured: Measured, is_pruned: bool = False
+    ) -> None:
+        self.old, self.new, self.sample, self.is_pruned = old, new, measured.sample, is_pruned
         self.max_abs = measured.statistics.max_abs
         floats = [np.finfo(tensor.dtype) for tensor in (old, new) if tensor.is_float]
         coarsest = max(floats, key=lambda info: info.eps, default=np.finfo(np.float64))
@@ -57,6 +72,7 @@ class _Change:
 
         def finite(old: Array, new: Array) -> tuple[Array, Array]:
             kept = np.isfinite(old)
+            old = np.where(new == 0, 0, old) if self.is_pruned else old
             return old[kept].astype(np.float64), new[kept].astype(np.float64)
 
         yield finite(*self.sample)
@@ -67,16 +83,29 @@ class _Change:
         return np.asarray(2 * self.eps * np.abs(magnitude) + self.tiny)
 
     def scaled(self) -> ValuePattern | None:
+        factor = self._factor(self.to_integer)
+        return ValuePattern("scaled", ("factor", factor)) if factor else None
+
+    def whole_numbers(self) -> ValuePattern | None:
+        """Scaled and rounded, as for a chip. A handful of whole numbers would fit some factor."""
+        others = 0
+        for _, new in self._finite_blocks():
+            if (new != np.rint(new)).any():
+                return None
+            others = max(others, int(np.count_nonzero(new)))
+        factor = self._factor(0.5) if others >= _FEWEST_WHOLE_NUMBERS else None
+        return ValuePattern("quantised", ("factor", factor)) if factor and factor > 0 else None
+
+    def _factor(self, rounding: float) -> float | None:
         def factors(old: Array, new: Array) -> tuple[Array, Array]:
-            slack = self._slack(new) + self.to_integer
+            slack = self._slack(new) + rounding
             one, other = (new - slack) / old, (new + slack) / old
             free = np.where(np.abs(new) <= slack, inf, -inf)
             zero = old == 0
             low, high = np.minimum(one, other), np.maximum(one, other)
             return np.where(zero, -free, low), np.where(zero, free, high)
 
-        factor = self._common_number(factors, neutral=1)
-        return ValuePattern("scaled", ("factor", factor)) if factor else None
+        return self._common_number(factors, neutral=1)
 
     def shifted(self) -> ValuePattern | None:
         def offsets(old: Array, new: Array) -> tuple[Array, Array]:
@@ -134,16 +163,18 @@ class _Change:
         return True
 
     def quantised(self) -> ValuePattern | None:
-        if self.max_abs is None or (found := self._levels(self.max_abs)) is None:
+        if self.max_abs is None or (found := self._levels()) is None:
             return None
-        levels, merged = found
+        levels, merged, farthest = found
         gaps, reach = np.diff(levels), float(np.abs(levels).max())
         slack = float(self._slack(reach))
         # Few values may use no two neighbouring points, so the step can be a fraction of any gap.
         for divisions in range(1, _MOST_GRID_DIVISIONS + 1):
             step = float(gaps.sum() / np.rint(gaps / gaps.min() * divisions).sum())
+            if not 0 < step < inf:  # levels too far apart for a float to count the steps between
+                break
             by_chance = divisions * min(1, 2 * slack / step) ** (levels.size - 2)
-            if step / 2 + slack < self.max_abs or (by_chance > 1e-4 and not merged):
+            if step / 2 + slack < farthest or (by_chance > 1e-4 and not merged):
                 break
             places = (levels - levels[0]) / step
             if np.abs(places - np.rint(places)).max() * step <= slack and self._moved_to_grid(
@@ -152,17 +183,18 @@ class _Change:
                 return ValuePattern("quantised", ("step", float(f"{step:.6g}")))
         return None
 
-    def _levels(self, max_abs: float) -> tuple[Array, bool] | None:
-        """The distinct new values, unless they are too many or too near each other for a grid,
-        and whether there were clearly more old ones."""
-        levels, merged = np.empty(0), False
+    def _levels(self) -> tuple[Array, bool, float] | None:
+        """The distinct new values, unless they are too many or too near each other for a grid;
+        whether there were clearly more old ones; and how far any value moved."""
+        levels, merged, farthest = np.empty(0), False, 0.0
         for old, new in self._finite_blocks():
             levels = np.union1d(levels, new)
             gap = np.diff(levels).min(initial=inf)
-            if levels.size > _MOST_LEVELS or gap / 2 + self._slack(levels).max() < max_abs:
+            farthest = max(farthest, float(np.abs(new - old).max(initial=0)))
+            if levels.size > _MOST_LEVELS or gap / 2 + self._slack(levels).max() < farthest:
                 return None
             merged = merged or np.unique(old).size >= 2 * np.unique(new).size
-        return (levels, merged) if levels.size > 1 else None
+        return (levels, merged, farthest) if levels.size > 1 else None
 
 
 def _to_bfloat16(values: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nircli.compare.options import EXACT, Tolerance
 from nircli.compare.report import Element, Statistics
+from nircli.compare.tensors.movement import Lengths, block_lengths, movement, resting_lengths
 from nircli.model.blocks import Slices, boxes, in_parallel
 from nircli.model.tensor import Array, Tensor
 
@@ -45,15 +46,18 @@ def unequal(old: Array, new: Array, tolerance: Tolerance = EXACT) -> Array:
         if (missing := np.isnan(old)).any():
             mask &= ~(missing & np.isnan(new))
         if tolerance:
-            rtol = tolerance.rtol
+            rtol, atol = tolerance.rtol, tolerance.atol
             if tolerance.close:
-                rtol = max(CLOSE_RTOL.get(block.dtype.name, 0) for block in (old, new))
+                floats = [block.dtype for block in (old, new) if block.dtype.kind == "f"]
+                rtol = max(CLOSE_RTOL.get(dtype.name, 0) for dtype in floats)
+                # Below its least normal number, a float's values are evenly spaced.
+                atol += max(float(np.finfo(dtype).smallest_subnormal) for dtype in floats) / 2
             old, new = old.astype(wide), new.astype(wide)
             largest = np.maximum(np.abs(old), np.abs(new))
-            gap, allowed = np.abs(old - new), tolerance.atol + rtol * largest
+            gap, allowed = np.abs(old - new), atol + rtol * largest
             if (overflowed := gap == inf).any():
                 gap[overflowed] = np.abs(old / 2 - new / 2)[overflowed]
-                allowed[overflowed] = (tolerance.atol / 2 + rtol * (largest / 2))[overflowed]
+                allowed[overflowed] = (atol / 2 + rtol * (largest / 2))[overflowed]
             mask &= ~((gap <= allowed) & (largest < inf))
     return mask
 
@@ -106,22 +110,36 @@ class _Block:
     net: float
     gross: float
     sample: tuple[Array, Array]
+    lengths: Lengths | None
 
 
 def measure(old: Tensor, new: Tensor, tolerance: Tolerance) -> Measured | None:
-    """How two tensors differ, reading each at most once; None if they do not."""
+    """How two tensors differ; None if they do not. Equal blocks are measured last, if at all."""
 
-    def examine(box: Slices) -> _Block | None:
+    def examine(box: Slices) -> _Block | Slices:
         if old.stored_alike(new, box):
-            return None
-        return _examine(old.read(box), new.read(box), box, tolerance)
+            return box
+        return _examine(old.read(box), new.read(box), box, tolerance) or box
+
+    def at_rest(box: Slices) -> Lengths:
+        before = old.read(box).ravel()
+        if not tolerance:
+            return resting_lengths(before)
+        after = new.read(box).ravel()
+        with np.errstate(all="ignore"):
+            return block_lengths(before, after, np.subtract(after, before, dtype=np.float64))
 
     if provably_equal(old, new):
         return None
     count, net, gross, all_became_zero, sample = 0, 0.0, 0.0, True, None
     worst: list[tuple[float, Element]] = []
+    lengths: list[Lengths] = []
+    unchanged: list[Slices] = []
     for block in in_parallel(examine, _shared_boxes(old, new)):
-        if block:
+        if not isinstance(block, _Block):
+            unchanged.append(block)
+        else:
+            lengths += [block.lengths] if block.lengths else []
             count, net, gross = count + block.count, net + block.net, gross + block.gross
             all_became_zero &= block.all_became_zero
             worst = sorted(worst + block.worst, key=lambda w: (-w[0], w[1].position))[:_WORST_KEPT]
@@ -129,7 +147,8 @@ def measure(old: Tensor, new: Tensor, tolerance: Tolerance) -> Measured | None:
     if sample is None:
         return None
     max_abs = worst[0][0] if isfinite(worst[0][0]) else None
-    statistics = Statistics(count, old.size, max_abs, tuple(element for _, element in worst))
+    moved = movement([*lengths, *in_parallel(at_rest, unchanged)]) if max_abs else (None, None)
+    statistics = Statistics(count, old.size, max_abs, tuple(each for _, each in worst), *moved)
     return Measured(statistics, all_became_zero, not abs(net) > 1e-5 * gross, sample)
 
 
@@ -139,6 +158,7 @@ def _examine(old: Array, new: Array, box: Slices, tolerance: Tolerance) -> _Bloc
     if not (count := int(np.count_nonzero(mask))):
         return None
     net = gross = 0.0
+    lengths = None
     if "O" in (old.dtype.kind, new.dtype.kind):
         gaps = np.where(mask, inf, -1.0)
     else:
@@ -150,6 +170,7 @@ def _examine(old: Array, new: Array, box: Slices, tolerance: Tolerance) -> _Bloc
                 net, gross = float(gaps.sum()), float(np.abs(gaps, out=gaps).sum())
                 if isfinite(gross):
                     break
+        lengths = block_lengths(old, new, gaps)
         if not isfinite(gross):
             gaps[np.isnan(gaps)] = inf
         if tolerance or not isfinite(gross):
@@ -165,4 +186,4 @@ def _examine(old: Array, new: Array, box: Slices, tolerance: Tolerance) -> _Bloc
         gaps[place] = -1
     all_became_zero = new.item(places[0]) == 0 and not (mask & (new != 0)).any()
     chosen = np.r_[places, 0 : old.size : max(1, old.size // _SAMPLE_SIZE)]
-    return _Block(count, worst, all_became_zero, net, gross, (old[chosen], new[chosen]))
+    return _Block(count, worst, all_became_zero, net, gross, (old[chosen], new[chosen]), lengths)

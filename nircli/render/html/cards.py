@@ -1,8 +1,10 @@
 """What the page says of each node: a card with a row for each field."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+
+from markupsafe import Markup, escape
 
 from nircli.compare.by_node import changes_by_node
 from nircli.compare.content import Content, Inferred, setting_value
@@ -10,11 +12,12 @@ from nircli.compare.nodes import field_order
 from nircli.compare.options import EXACT, Tolerance
 from nircli.compare.report import Change, Kind, Report
 from nircli.model.graph import Graph
-from nircli.model.names import path_text
+from nircli.model.names import join, path_text
 from nircli.model.primitives import FieldSpec
 from nircli.model.resolve import setting_spec
 from nircli.model.summary import constant_value
 from nircli.model.tensor import Tensor
+from nircli.printable import printable
 from nircli.render.captions import (
     entry_name,
     entry_node,
@@ -29,11 +32,15 @@ from nircli.render.wording import scalar_text, shape_text, tensor_text
 
 _STATUS_OF_MARK = {"+": Status.ADDED, "-": Status.REMOVED, "~": Status.CHANGED}
 _MOST_CHIPS = 300
+_MOST_IN_A_CELL, _MOST_IN_A_CHANGE, _MOST_WHOLE = 200, 26, 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """`tensors` are those to plot: one, or the old and the new. `remark` names a pattern."""
+    """`tensors` are those to plot: one, or the old and the new. `remark` names a pattern.
+
+    `texts` has what is too long for a cell, each under its title.
+    """
 
     name: str
     form: str
@@ -43,6 +50,7 @@ class Row:
     tolerance: Tolerance = EXACT
     is_uniform: bool = False
     worst: Sequence[str] = ()
+    texts: Sequence[tuple[str, Markup]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +89,36 @@ def entry_cards(report: Report) -> dict[tuple[Status, str | None], Card]:
             to_row = partial(_change_row, tolerance=report.options.tolerance)
             card = replace(card, rows=map(to_row, entry.changes))
         else:
-            inside = node if isinstance(node := root[path], Graph) else ()
-            rows = _field_rows(contents[root], path, are_plotted=False)
-            card = replace(card, rows=rows, chips=_chips((status, p) for p in inside if p))
+            inside = [*filter(None, node)] if isinstance(node := root[path], Graph) else []
+            rows = _rows_within(contents[root], path, inside)
+            card = replace(card, rows=rows, chips=_chips((status, name) for name in inside))
         cards[status, entry.changes[0].node] = card
     return cards
+
+
+def _rows_within(content: Content, path: str, inside: Sequence[str]) -> Iterator[Row]:
+    yield from _field_rows(content, path, are_plotted=False)
+    for name in inside:
+        for row in _field_rows(content, join(path, name), are_plotted=False):
+            yield replace(row, name=f"{name} {row.name}")
+
+
+def missing_cards(root: Graph) -> dict[str, Card]:
+    """A card for each name that only edges have, to say why it is drawn."""
+    if all(len(level.users) == len(level.nodes) for _, level in root.levels()):
+        return {}
+    from nircli.rules.checks.structure import dangling_edge
+    from nircli.rules.engine import check_graph
+
+    return {
+        each.node: Card(
+            Status.MISSING,
+            each.node,
+            "no such node",
+            rows=[Row("fault", "", [each.message]), Row("try", "", [each.remedy])],
+        )
+        for each in check_graph(root, rules=[dangling_edge]).findings
+    }
 
 
 def edges_card(report: Report) -> Card:
@@ -120,12 +153,18 @@ def _field_rows(content: Content, path: str, are_plotted: bool) -> Iterator[Row]
             and constant_value(tensor) is None
         )
         if text is not None:
-            value = scalar_text(text, most=200)
+            value = scalar_text(text, most=_MOST_IN_A_CELL)
         elif tensor.ndim and setting_value(node, name, tensor) is not None:
             value = str(tensor.read().tolist())
         else:
             value = tensor_text(tensor)
-        yield Row(name, form, [value], tensors=(tensor,) * has_plot)
+        yield Row(
+            name,
+            form,
+            [value],
+            tensors=(tensor,) * has_plot,
+            texts=_whole({"": tensor}, _MOST_IN_A_CELL),
+        )
 
 
 def _change_row(change: Change, tolerance: Tolerance) -> Row:
@@ -134,16 +173,31 @@ def _change_row(change: Change, tolerance: Tolerance) -> Row:
     cells = detail(change)
     remark = cells.pop() if ends_in_remark(change, cells) else ""
     old, new = change.before, change.after
+    texts = _whole({"before": old, "after": new}, _MOST_IN_A_CHANGE)
     if old is None or new is None or change.kind is Kind.DTYPE_CHANGED:
-        return Row(field_text(change), "", cells)
+        return Row(field_text(change), "", cells, texts=texts)
     if not (_is_plottable(change.spec, old) and _is_plottable(change.spec, new)):
-        return Row(field_text(change), _form(new), cells, remark)
+        return Row(field_text(change), _form(new), cells, remark, texts=texts)
     is_uniform = constant_value(old) is not None and constant_value(new) is not None
     worst = change.statistics.worst if change.statistics and not is_uniform else ()
     listed = [element_text(element) for element in worst]
     return Row(
         field_text(change), _form(new), cells, remark, (old, new), tolerance, is_uniform, listed
     )
+
+
+def _whole(tensors: Mapping[str, Tensor | None], most: int) -> list[tuple[str, Markup]]:
+    """Return the texts in full, if one has more than `most` characters."""
+    texts = {title: text for title, each in tensors.items() if each and (text := each.text())}
+    if all(len(text) <= most for text in texts.values()):
+        return []
+    found = []
+    for title, text in texts.items():
+        lines = [*map(printable, text[:_MOST_WHOLE].split("\n"))]
+        if rest := text[_MOST_WHOLE:]:
+            lines.append(f"… and {len(rest):,} more characters; `nir show --field` writes them all")
+        found.append((title, escape("\n".join(lines))))
+    return found
 
 
 def _is_plottable(spec: FieldSpec | None, tensor: Tensor) -> bool:

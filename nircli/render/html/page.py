@@ -1,29 +1,50 @@
 """One self-contained page: the graph, and beside it a card for each node worth a look."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from nircli.compare.content import Content
 from nircli.compare.options import By
-from nircli.compare.report import Report
+from nircli.compare.report import Report, Unreadable
 from nircli.model.graph import Edge, Graph
+from nircli.model.names import path_text
 from nircli.model.totals import neuron_count, parameter_count
 from nircli.render.captions import verdict
-from nircli.render.changes import hints, neutral_texts, summary
+from nircli.render.changes import field_text, movement_text
 from nircli.render.html.behaviour_panels import BehaviourSection, behaviour_section
-from nircli.render.html.cards import Card, Row, edges_card, entry_cards, node_card, renames_card
+from nircli.render.html.cards import (
+    Card,
+    Row,
+    edges_card,
+    entry_cards,
+    missing_cards,
+    node_card,
+    renames_card,
+)
 from nircli.render.html.plots import plot_rows
 from nircli.render.html.templating import rendered
 from nircli.render.pictures.drawing import diff_drawing, model_drawing
 from nircli.render.pictures.parts import LOOKS, Drawing, DrawnNode, Status, every_box
 from nircli.render.pictures.svg import inline_svg
+from nircli.render.verdicts import hints, neutral_texts, summary
 from nircli.render.wording import counted, version_text
 
 # These keep the page to a few megabytes, however large the model.
 _MOST_ROWS = 6000
 _MOST_PLOTS = 500
+_MOST_RANKED = 8
+
+
+class _Moved(NamedTuple):
+    name: str
+    link: str | None
+    percent: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +60,16 @@ class _Sheet:
     legend: list[Status]
     cards: Mapping[str, Card]
     behaviour: BehaviourSection | None = None
+    moved: Sequence[_Moved] = ()
+
+    @cached_property
+    def drawn(self) -> set[str]:
+        """The ids of the cards whose box is in the picture, which may have folded some away."""
+        return set(re.findall(r'<a [^>]*id="at-(\w+)"', self.svg))
+
+    @property
+    def has_loop(self) -> bool:
+        return 'class="arrow loop ' in self.svg
 
 
 def model_page(
@@ -50,7 +81,7 @@ def model_page(
     content, marked = Content(graph), frozenset(marked)
     has_own_card = bool(content.fields("")) or "" in marked
     paths = dict.fromkeys([*[""] * has_own_card, *graph])
-    cards = {
+    cards = missing_cards(graph) | {
         path: node_card(content, path, Status.MATCHED if path in marked else Status.PLAIN)
         for path in sorted(paths, key=lambda path: path not in marked)
     }
@@ -63,10 +94,10 @@ def model_page(
     return page.render(command, graph.label, [sheet], [])
 
 
-def diff_page(reports: Sequence[Report]) -> str:
+def diff_page(reports: Sequence[Report], unreadable: Sequence[Unreadable] = ()) -> str:
     """Of several reports, those with no change are only listed."""
     page = _Page()
-    if len(reports) == 1:
+    if len(reports) == 1 and not unreadable:
         sheet = _diff_sheet(page, reports[0])
         return page.render("diff", " → ".join(sheet.labels), [sheet], [])
     sheets, index = [], []
@@ -77,14 +108,19 @@ def diff_page(reports: Sequence[Report]) -> str:
         title = f"{report.a.label} → {report.b.label}"
         index.append((title, summary(report), len(sheets) if has_sheet else None))
     different = sum(bool(each.changes) for each in reports)
-    title = f"{counted(len(reports), 'file')}: {different:,} different"
-    return page.render("diff", title, sheets, index)
+    title = f"{counted(len(reports) + len(unreadable), 'file')}: {different:,} different"
+    title += f", {len(unreadable):,} not compared" if unreadable else ""
+    return page.render("diff", title, sheets, index, unreadable)
 
 
 def _diff_sheet(page: "_Page", report: Report) -> _Sheet:
     entries, edges, renames = entry_cards(report), edges_card(report), renames_card(report)
-    shown = page.admit([*entries.values(), *(card for card in (edges, renames) if card.chips)])
     drawing = diff_drawing(report)
+    absent = {box.path for box in drawing.by_key.values() if box.status is Status.MISSING}
+    for root in (report.a, report.b) if absent else ():
+        found = missing_cards(root).items()
+        entries |= {(Status.MISSING, path): card for path, card in found if path in absent}
+    shown = page.admit([*entries.values(), *(card for card in (edges, renames) if card.chips)])
     links = page.links(
         drawing.boxes,
         lambda box: (
@@ -94,14 +130,30 @@ def _diff_sheet(page: "_Page", report: Report) -> _Sheet:
     return _Sheet(
         [report.a.label, report.b.label],
         verdict(report),
-        summary(report),
+        # The badge before it already has the first word.
+        re.sub(r"^(same|different):? ", "", summary(report)),
         [*(f"Set aside: {text}" for text in neutral_texts(report, 20)), *hints(report)],
         [] if report.options.by is By.FUNCTION else _totals(report.a, report.b),
         Markup(inline_svg(drawing, links)),
         _legend(drawing),
         shown,
         behaviour_section(report.behaviour) if report.behaviour else None,
+        _ranking(report, lambda path: page.id_of(entries.get((Status.CHANGED, path)))),
     )
+
+
+def _ranking(report: Report, link_to: Callable[[str | None], str | None]) -> list[_Moved]:
+    moved = report.moved_most(_MOST_RANKED)
+    return [
+        _Moved(
+            f"{path_text(change.node or '')} {field_text(change)}",
+            link_to(change.node),
+            round(100 * (change.relative or 0) / (moved[0].relative or 1), 1),
+            movement_text(change.statistics).removeprefix("moved "),
+        )
+        for change in moved
+        if change.statistics
+    ]
 
 
 class _Page:
@@ -129,6 +181,9 @@ class _Page:
             admitted[card] = replace(card, rows=rows)
         return {self._ids[card]: admitted[card] for card in cards if card in admitted}
 
+    def id_of(self, card: Card | None) -> str | None:
+        return self._ids.get(card) if card else None
+
     def links(
         self, boxes: Sequence[DrawnNode], card_of: Callable[[DrawnNode], Card | None]
     ) -> dict[str, str]:
@@ -147,6 +202,7 @@ class _Page:
         title: str,
         sheets: Sequence[_Sheet],
         index: Sequence[tuple[str, str, int | None]],
+        unreadable: Sequence[Unreadable] = (),
     ) -> str:
         wanted = sorted((row for row in self._rows if row.tensors), key=lambda row: row.is_uniform)
         plots, cuts = plot_rows(wanted[:_MOST_PLOTS]), list(self._cuts(len(wanted)))
@@ -155,6 +211,7 @@ class _Page:
             command=command,
             title=title,
             index=index,
+            unreadable=unreadable,
             sheets=sheets,
             plots=plots,
             cuts=cuts,

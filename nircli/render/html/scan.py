@@ -1,27 +1,36 @@
-"""The numbers behind histograms and heat maps, gathered block by block."""
+"""The numbers behind histograms and heat maps, gathered in one pass, block by block."""
 
-from collections.abc import Callable, Sequence
-from math import ceil, isqrt, prod
+from collections.abc import Sequence
+from math import ceil, inf, isqrt, prod
 from typing import NamedTuple
 
 import numpy as np
 
-from nircli.compare.options import Tolerance
+from nircli.compare.options import EXACT, Tolerance
 from nircli.compare.tensors.values import unequal
 from nircli.model.blocks import Shape, Slices, box_shape, boxes, in_parallel
-from nircli.model.summary import Summary, summarise
+from nircli.model.summary import Summary, block_summary, combined
 from nircli.model.tensor import Array, Tensor
 
 _FEWEST_BINS, _MOST_BINS = 12, 64
+_MOST_BINNED = 1 << 18
+
+
+class Values(NamedTuple):
+    """`sample` has every finite value of a small tensor, and an even spread of a large one's."""
+
+    summary: Summary
+    sample: Array
 
 
 class Histogram(NamedTuple):
-    """Counts of each tensor's finite values, in equal bins from `low` to `high`."""
+    """Counts of each tensor's sample, in equal bins from `low` to `high`."""
 
     low: float
     high: float
     counts: list[Array]
     summaries: list[Summary]
+    is_sampled: bool
 
 
 class HeatMap(NamedTuple):
@@ -35,15 +44,74 @@ class HeatMap(NamedTuple):
     cells: Array
 
 
-def histogram(tensors: Sequence[Tensor]) -> Histogram | None:
+def scan(
+    tensors: Sequence[Tensor], most_rows: int, tolerance: Tolerance = EXACT
+) -> tuple[list[Values], HeatMap]:
+    """Map one tensor's values, or the change between two of one shape.
+
+    A cell of a change is above zero exactly where the diff counts a value in it as changed. The
+    map is up to twice as wide as high.
+    """
+    shape = tensors[0].shape
+    down = shape[:1] if len(shape) > 1 else ()
+    across = shape[len(down) :]
+    rows, columns = prod(down), prod(across)
+    height, width = min(rows, most_rows), min(columns, 2 * most_rows)
+    # Odd, so that it does not keep step with rows or kernels whose length is a power of two.
+    stride = ceil(tensors[0].size / _MOST_BINNED) | 1
+
+    def reduce(box: Slices) -> tuple[list[Values], Array, Array, Array]:
+        blocks = [tensor.read(box) for tensor in tensors]
+        ys, y_starts = _cells_of(box[: len(down)], down, height)
+        xs, x_starts = _cells_of(box[len(down) :], across, width)
+        sizes = _magnitudes(blocks, tolerance).reshape(prod(box_shape(box[: len(down)])), -1)
+        with np.errstate(invalid="ignore"):
+            bands = np.stack([band.max(axis=0) for band in np.split(sizes, y_starts[1:])])
+            greatest = np.maximum.reduceat(bands, x_starts, axis=1)
+        values = [Values(block_summary(each), each.ravel()[::stride].copy()) for each in blocks]
+        return values, ys, xs, greatest
+
+    cells, parts = np.zeros((height, width)), []
+    for values, ys, xs, greatest in in_parallel(reduce, boxes(shape, tensors[-1].chunks)):
+        cells[np.ix_(ys, xs)] = np.maximum(cells[np.ix_(ys, xs)], greatest)
+        parts.append(values)
+    cells[np.isnan(cells)] = inf
+    return [_joined(each) for each in zip(*parts, strict=True)], HeatMap(rows, columns, cells)
+
+
+def _joined(parts: Sequence[Values]) -> Values:
+    summary = combined(part.summary for part in parts)
+    sample = np.concatenate([part.sample for part in parts])
+    if sample.size < summary.size and summary.low is not None:
+        sample = np.append(sample, [summary.low, summary.high])  # an outlier is worth its bin
+    return Values(summary, sample[np.isfinite(sample)])
+
+
+def _magnitudes(blocks: Sequence[Array], tolerance: Tolerance) -> Array:
+    before, after = blocks[0], blocks[-1]
+    is_narrow = before.dtype == after.dtype == np.float32
+    if len(blocks) == 1:
+        return np.asarray(np.abs(before, dtype=np.float32 if is_narrow else np.float64))
+    with np.errstate(all="ignore"):
+        if is_narrow and not tolerance and np.isfinite((gaps := np.abs(after - before)).max()):
+            return np.asarray(gaps)
+        found: Array = np.subtract(after, before, dtype=np.float64)
+    # Two large integers can differ and still be one float.
+    least = 0 if "f" in (before.dtype.kind, after.dtype.kind) else 1
+    np.maximum(np.abs(found, out=found), least, out=found)
+    found[~unequal(before, after, tolerance)] = 0
+    return found
+
+
+def histogram(tensors: Sequence[Values]) -> Histogram | None:
     """None where there is no finite value."""
-    summaries = [summarise(tensor) for tensor in tensors]
+    summaries = [each.summary for each in tensors]
     ends = [end for each in summaries for end in (each.low, each.high) if end is not None]
     if not ends:
         return None
-    low, high = min(ends), max(ends)
-    most = min(max(_FEWEST_BINS, isqrt(2 * max(tensor.size for tensor in tensors))), _MOST_BINS)
-    is_whole = not any(tensor.is_float for tensor in tensors)
+    low, high, size = min(ends), max(ends), max(each.size for each in summaries)
+    most = min(max(_FEWEST_BINS, isqrt(2 * size)), _MOST_BINS)
+    is_whole = not any(each.sample.dtype.kind == "f" for each in tensors)
     # Bins that held unequal numbers of integers would draw a comb.
     step = ceil((high - low + 1) / most) if is_whole else None
     bins = ceil((high - low + 1) / step) if step else most if low < high else 1
@@ -52,64 +120,12 @@ def histogram(tensors: Sequence[Tensor]) -> Histogram | None:
     if step:
         half_low, half_range = half_low - 0.25, bins * step / 2
 
-    def count(tensor: Tensor, box: Slices) -> Array:
-        values = tensor.read(box).ravel()
-        is_finite = np.isfinite(values)
-        places = np.multiply(values if is_finite.all() else values[is_finite], 0.5, dtype=float)
-        places -= half_low
-        places /= half_range or 1
-        places *= bins
-        np.minimum(places, bins - 1, out=places)
-        return np.bincount(places.astype(np.uint8), minlength=bins)
+    def count(values: Array) -> Array:
+        places = (np.multiply(values, 0.5, dtype=float) - half_low) / (half_range or 1) * bins
+        return np.bincount(np.minimum(places, bins - 1).astype(np.uint8), minlength=bins)
 
-    def total(tensor: Tensor) -> Array:
-        parts = in_parallel(lambda box: count(tensor, box), boxes(tensor.shape, tensor.chunks))
-        return sum(parts, np.zeros(bins, np.int64))
-
-    return Histogram(low, high, [total(tensor) for tensor in tensors], summaries)
-
-
-def value_map(tensor: Tensor, most_rows: int) -> HeatMap:
-    return _heat_map(tensor, lambda box: np.abs(tensor.read(box), dtype=np.float64), most_rows)
-
-
-def change_map(old: Tensor, new: Tensor, tolerance: Tolerance, most_rows: int) -> HeatMap:
-    """A cell is above zero exactly where the diff counts a value in it as changed."""
-
-    def gaps(box: Slices) -> Array:
-        before, after = old.read(box), new.read(box)
-        with np.errstate(all="ignore"):
-            found: Array = np.subtract(after, before, dtype=np.float64)
-        # Two large integers can differ and still be one float.
-        least = 0 if old.is_float or new.is_float else 1
-        np.maximum(np.abs(found, out=found), least, out=found)
-        found[~unequal(before, after, tolerance)] = 0
-        return found
-
-    return _heat_map(new, gaps, most_rows)
-
-
-def _heat_map(tensor: Tensor, magnitudes: Callable[[Slices], Array], most_rows: int) -> HeatMap:
-    """`magnitudes` gives one for each value in a box. The map is up to twice as wide as high."""
-    shape = tensor.shape
-    down = shape[:1] if len(shape) > 1 else ()
-    across = shape[len(down) :]
-    rows, columns = prod(down), prod(across)
-    height, width = min(rows, most_rows), min(columns, 2 * most_rows)
-
-    def reduce(box: Slices) -> tuple[Array, Array, Array]:
-        ys, y_starts = _cells_of(box[: len(down)], down, height)
-        xs, x_starts = _cells_of(box[len(down) :], across, width)
-        values = magnitudes(box).reshape(prod(box_shape(box[: len(down)])), -1)
-        with np.errstate(invalid="ignore"):
-            narrowed = np.maximum.reduceat(values, x_starts, axis=1)
-            return ys, xs, np.maximum.reduceat(narrowed, y_starts, axis=0)
-
-    cells = np.zeros((height, width))
-    for ys, xs, greatest in in_parallel(reduce, boxes(shape, tensor.chunks)):
-        cells[np.ix_(ys, xs)] = np.maximum(cells[np.ix_(ys, xs)], greatest)
-    cells[np.isnan(cells)] = np.inf
-    return HeatMap(rows, columns, cells)
+    counts = [count(each.sample) for each in tensors]
+    return Histogram(low, high, counts, summaries, size > _MOST_BINNED)
 
 
 def _cells_of(box: Slices, shape: Shape, cells: int) -> tuple[Array, Array]:

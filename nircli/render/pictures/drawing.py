@@ -12,9 +12,9 @@ from nircli.model.graph import Edge, Graph
 from nircli.model.names import join, path_text
 from nircli.model.primitives import PORTS
 from nircli.render.captions import node_caption
-from nircli.render.changes import summary
 from nircli.render.pictures.folds import without_quiet_runs
 from nircli.render.pictures.parts import Arrow, Drawing, DrawnNode, Form, Status
+from nircli.render.verdicts import moved_most, summary
 
 
 def model_drawing(
@@ -40,7 +40,7 @@ def diff_drawing(report: Report) -> Drawing:
         boxes = [*[replace(root, contents=())] * is_shown, *root.contents]
     title = f"{report.a.label} → {report.b.label}"
     return without_quiet_runs(
-        Drawing(title, tuple(boxes), tuple(sketch.arrows), (summary(report),))
+        Drawing(title, tuple(boxes), tuple(sketch.arrows), (summary(report), *moved_most(report)))
     )
 
 
@@ -57,10 +57,11 @@ class _Sketch:
         boxes = {name: self.box(root, join(path, name), status) for name in level.order}
         for name in sorted(level.users.keys() - boxes.keys()):
             boxes[name] = self.missing_box(path, name)
-        arrows = []
+        arrows, closing = [], _closing_edges(level)
         for source, target in level.edges:
             is_marked = (join(path, source), join(path, target)) in self._marked_edges
-            arrows.append((boxes[source], boxes[target], Status.MATCHED if is_marked else status))
+            look = Status.MATCHED if is_marked else status
+            arrows.append((boxes[source], boxes[target], look, (source, target) in closing))
         self.connect(list(boxes.values()), arrows)
         return list(boxes.values())
 
@@ -81,13 +82,13 @@ class _Sketch:
         return DrawnNode(next(self._keys), path, name, ("no such node",), Status.MISSING)
 
     def connect(
-        self, boxes: list[DrawnNode], edges: list[tuple[DrawnNode, DrawnNode, Status]]
+        self, boxes: list[DrawnNode], edges: list[tuple[DrawnNode, DrawnNode, Status, bool]]
     ) -> None:
         """In the order of the boxes, since the order of edges in a file means nothing."""
         place = {box: index for index, box in enumerate(boxes)}
         ordered = sorted(edges, key=lambda edge: (place[edge[0]], place[edge[1]], edge[2]))
-        for (source, target, status), copies in Counter(ordered).items():
-            self.arrows.append(Arrow(source.key, target.key, status, copies))
+        for (source, target, status, closes_loop), copies in Counter(ordered).items():
+            self.arrows.append(Arrow(source.key, target.key, status, copies, closes_loop))
 
 
 class _DiffSketch(_Sketch):
@@ -128,10 +129,11 @@ class _DiffSketch(_Sketch):
         absent = (new.users.keys() - new.nodes.keys()) | (needed - old.nodes.keys())
         missing = {name: self.missing_box(new_path, name) for name in sorted(absent)}
         in_old, in_new = missing | in_old, missing | in_new
-        edges = [(in_old[s], in_old[t], Status.REMOVED) for s, t in removed_edges]
+        closed, closing = _closing_edges(old), _closing_edges(new)
+        edges = [(in_old[s], in_old[t], Status.REMOVED, (s, t) in closed) for s, t in removed_edges]
         for edge in new.edges:
             status = Status.ADDED if self._take(Kind.EDGE_ADDED, new_path, edge) else Status.PLAIN
-            edges.append((in_new[edge[0]], in_new[edge[1]], status))
+            edges.append((in_new[edge[0]], in_new[edge[1]], status, edge in closing))
         boxes += missing.values()
         self.connect(boxes, edges)
         return boxes
@@ -166,6 +168,12 @@ class _DiffSketch(_Sketch):
         key = kind, None, join(level_path, edge[0]), join(level_path, edge[1])
         self._listed[key] -= 1
         return self._listed[key] >= 0
+
+
+def _closing_edges(level: Graph) -> set[Edge]:
+    """Those that lead back against the dataflow, which `nir show` marks as well."""
+    place = {name: index for index, name in enumerate(level.order)}
+    return {(a, b) for a, b in level.edges if a in place and b in place and place[b] <= place[a]}
 
 
 def _name(root: Graph, path: str) -> str:

@@ -85,7 +85,7 @@ class _Folder:
             if (source, target) == arrow[:2]:
                 arrows[arrow] = None
             elif source != target:
-                arrows[Arrow(source, target, arrow.status)] = None
+                arrows[Arrow(source, target, arrow.status, closes_loop=arrow.closes_loop)] = None
         return replace(self._drawing, boxes=boxes, arrows=tuple(arrows))
 
     def _level(self, boxes: Sequence[DrawnNode]) -> Iterator[DrawnNode]:

@@ -82,11 +82,12 @@ class Arrow(NamedTuple):
     target: str
     status: Status = Status.PLAIN
     copies: int = 1
+    closes_loop: bool = False
 
     @property
     def label(self) -> str:
         times = f"×{self.copies}" if self.copies > 1 else ""
-        return f"{LOOKS[self.status].sign} {times}".strip()
+        return " ".join(filter(None, (LOOKS[self.status].sign, "↺" * self.closes_loop, times)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,10 +37,16 @@ def _svg(whole: Drawing, has_heading: bool, links: Mapping[str, str] = MappingPr
     width = round(max([layout.width, *map(_width, heading)]) + 2 * _MARGIN)
     height = round(top + layout.height + _MARGIN)
 
+    linked = {
+        key: links[key] for key, box in drawing.by_key.items() if key in links and not box.hidden
+    }
+    # The outermost box of a card is the one that the card leads back to.
+    homes = set({link: key for key, link in reversed(linked.items())}.values())
+
     def boxes(are_subgraphs: bool) -> Iterator[str]:
         for key, box in drawing.by_key.items():
             if bool(box.contents) == are_subgraphs:
-                yield _box(box, layout.frames[key], None if box.hidden else links.get(key))
+                yield _box(box, layout.frames[key], linked.get(key), key in homes)
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" class="drawing" width="{width}"'
@@ -74,7 +80,7 @@ def _size(box: DrawnNode) -> Size:
     return max(width + 28, 96 if box.form is Form.PORT else 132), height + 12
 
 
-def _box(box: DrawnNode, frame: Frame, link: str | None) -> str:
+def _box(box: DrawnNode, frame: Frame, link: str | None, is_home: bool) -> str:
     look = LOOKS[box.status]
     radius = min(frame.height / 2, 21) if box.form is Form.PORT else 7
     fill = _SUBGRAPH_FILL if box.contents and not look.sign else look.fill
@@ -89,6 +95,7 @@ def _box(box: DrawnNode, frame: Frame, link: str | None) -> str:
     else:
         text = _text(_rows(box), frame.x + frame.width / 2, frame.y + 6)
     tag, target = ("a", f' href="#{link}"') if link else ("g", "")
+    target += f' id="at-{link}"' if is_home else ""
     classes = f"box {'subgraph' if box.contents else box.form} {box.status}"
     return f'<{tag} class="{classes}"{target}>{shapes}{text}</{tag}>'
 
@@ -119,7 +126,7 @@ def _arrow(route: Route) -> str:
             f'<text x="{x - 1:.1f}" y="{y + 4:.1f}" text-anchor="start" font-weight="700"'
             f' fill="{look.stroke}">{arrow.label}</text>'
         )
-    return f'<g class="arrow {arrow.status}">{"".join(parts)}</g>'
+    return f'<g class="arrow {"loop " * arrow.closes_loop}{arrow.status}">{"".join(parts)}</g>'
 
 
 def _head(base: Point, tip: Point) -> list[Point]:

@@ -29,7 +29,7 @@ _Account = tuple[str, PerVersion[str]]
 
 
 def conflict_lines(decision: Decision, width: int, *, is_settled: bool = False) -> Iterator[Line]:
-    cause, versions = _account(decision, is_settled)
+    cause, versions = account(decision, is_settled)
     start = (f"settled for {decision.take}: ", NOTICE) if is_settled else ("conflict: ", REMOVED)
     yield from wrapped(line(start), cause, width, 2)
     for side in Version:
@@ -57,7 +57,7 @@ def link_text(level: Lineage, link: TracedEdge) -> str:
     return f"{path(link[0])} → {path(link[1])}"
 
 
-def _account(decision: Decision, is_settled: bool) -> _Account:
+def account(decision: Decision, is_settled: bool) -> _Account:
     node = decision.lineage
     match decision:
         case SlotDecision():

@@ -3,22 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from nircli.compare.by_node import Entry, changes_by_node
+from nircli.compare.content import Content
 from nircli.compare.options import By
 from nircli.compare.report import Change, Kind, Report
 from nircli.errors import listing
 from nircli.model.graph import Graph
+from nircli.model.names import join
 from nircli.model.shapes import infer_shapes
 from nircli.render.captions import entry_name, entry_node, place_text, plain_renames
-from nircli.render.changes import (
-    conditions,
-    detail,
-    element_text,
-    ends_in_remark,
-    field_text,
-    hints,
-    neutral_texts,
-    tally,
-)
+from nircli.render.changes import detail, element_text, ends_in_remark, field_text
 from nircli.render.terminal.lines import (
     ADDED,
     CHANGED,
@@ -34,11 +27,13 @@ from nircli.render.terminal.lines import (
     line,
     wrapped,
 )
+from nircli.render.terminal.show import value_items
+from nircli.render.verdicts import conditions, hints, moved_texts, neutral_texts, tally
 from nircli.render.wording import counted, flow_text
 
 _STYLES = {"+": ADDED, "-": REMOVED, "~": CHANGED}
 _FIELD_INDENT = 6
-_MOST_RENAMES, _MOST_NEUTRAL = 6, 12
+_MOST_RENAMES, _MOST_NEUTRAL, _MOST_INNER = 6, 12, 12
 
 
 def diff_lines(
@@ -55,6 +50,8 @@ def diff_lines(
     lines += _node_lines(report, width, stat, verbose)
     lines += _edge_lines(report, width, verbose)
     lines += _rename_lines(report, width, verbose)
+    if header and (moved := moved_texts(report)):
+        lines += flowed(line(("moved most: ", QUIET)), map(line, moved), width, 12, ", ")
     for text in neutral_texts(report, None if verbose else _MOST_NEUTRAL):
         lines += wrapped(line(("= ", QUIET)), text, width, indent=2, style=QUIET)
     if report.behaviour:
@@ -80,14 +77,29 @@ def _node_lines(report: Report, width: int, stat: bool, verbose: bool) -> Iterat
     fields = [[] if stat else [(c, _cells(c)) for c in e.changes if c.field] for e in entries]
     head_widths = column_widths(heads)
     field_widths = column_widths(row for rows in fields for _, row in rows)
-    for head, rows in zip(heads, fields, strict=True):
+    added = Content(report.b) if any(entry.mark == "+" for entry in entries) else None
+    for entry, head, rows in zip(entries, heads, fields, strict=True):
         yield from fitted(head, head_widths, width, indent=_FIELD_INDENT)
+        if added and entry.mark == "+" and not stat:
+            yield from _added_values(added, entry.path_b or "", width)
         for change, row in rows:
             indent = max(field_widths[0], _FIELD_INDENT) + 2
             yield from fitted(row, field_widths, width, indent=indent)
             if verbose and change.statistics and "changed" in row[1].plain:
                 for element in change.statistics.worst:
                     yield line(" " * indent, (element_text(element), QUIET))
+
+
+def _added_values(content: Content, path: str, width: int) -> Iterator[Line]:
+    """Yield an added node's values, or those of an added subgraph's first nodes."""
+    node = content.root[path]
+    inner = [name for name in node if name] if isinstance(node, Graph) else []
+    for name in ["", *inner[:_MOST_INNER]]:
+        if items := list(value_items(content, join(path, name) if name else path)):
+            start = line(" " * _FIELD_INDENT, f"{name}  " if name else "")
+            yield from flowed(start, items, width, start.cell_len, separator="  ")
+    if rest := inner[_MOST_INNER:]:
+        yield line(" " * _FIELD_INDENT, (f"and {counted(len(rest), 'more node')}", QUIET))
 
 
 def _head(report: Report, entry: Entry, stat: bool) -> list[Line]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from nircli.compare.options import Options
-from nircli.compare.report import Report
-from nircli.render.changes import loosenings
+from nircli.compare.report import Report, Unreadable
 from nircli.render.terminal.diff import diff_lines
 from nircli.render.terminal.lines import ADDED, NOTICE, QUIET, REMOVED, STRONG, Line, flowed, line
+from nircli.render.verdicts import loosenings
 from nircli.render.wording import configuration_texts, counted
 
 
@@ -33,6 +33,10 @@ def file_lines(report: Report, status: str, width: int, stat: bool, verbose: boo
         return []
     title = [] if report.changes else [line((report.b.label, STRONG))]
     return title + diff_lines(replace(report, config=None), width, stat=stat, verbose=verbose)
+
+
+def unreadable_lines(file: Unreadable) -> list[Line]:
+    return [line((f"! {file.label}", f"{STRONG} {REMOVED}"), ("  not compared", QUIET))]
 
 
 def directory_lines(

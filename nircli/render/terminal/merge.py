@@ -42,7 +42,7 @@ def merge_lines(merge: Merge, target: str, width: int = 80) -> list[Line]:
         lines = [each for conflict in conflicts for each in conflict_lines(conflict, width)]
         return [*lines, *_refusal(len(conflicts), target, width)]
 
-    changes = [each for each in merge.decisions if _is_listed(each)]
+    changes = [each for each in merge.decisions if is_listed(each)]
     taken = [each for each in changes if not each.is_overruled]
     sections = {
         "from ours": [each for each in taken if each.changed_by == (OURS,)],
@@ -89,7 +89,7 @@ def _refusal(conflicts: int, target: str, width: int) -> Iterator[Line]:
     return wrapped(line(), verdict, width, 2, STRONG)
 
 
-def _is_listed(decision: Decision) -> bool:
+def is_listed(decision: Decision) -> bool:
     """The type and fields of an added node go without saying."""
     is_implied = not decision.lineage.present.base and not isinstance(decision, NodeDecision)
     return bool(decision.changed_by) and not decision.conflict and not is_implied

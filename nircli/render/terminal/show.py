@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from nircli.compare.content import Content, Inferred, is_annotation, setting_value
+from nircli.compare.content import Content, Inferred, setting_value
 from nircli.compare.nodes import field_order
 from nircli.errors import listing
 from nircli.model.graph import Graph
 from nircli.model.names import join, path_text
 from nircli.model.node import Node
-from nircli.model.primitives import GRAPH, INPUT, OUTPUT, Extent
+from nircli.model.primitives import GRAPH, INPUT, OUTPUT
 from nircli.model.shapes import infer_shapes
 from nircli.model.summary import summarise
 from nircli.model.tensor import TEXT, Tensor
 from nircli.model.totals import neuron_count, parameter_count
+from nircli.render.captions import values_that_matter
 from nircli.render.terminal.lines import (
     NOTICE,
     QUIET,
@@ -37,8 +38,6 @@ from nircli.render.wording import (
     version_text,
 )
 
-# Values that nearly every model has, which would only crowd the line.
-_USUAL = {"groups": (1,), "dilation": (1,), "padding": (0,), "end_dim": (-1,)}
 _LEAST_ROOM_FOR_VALUES = 26
 
 
@@ -65,7 +64,7 @@ def show_lines(root: Graph, width: int = 80, path: str = "") -> list[Line]:
     lines: list[Line] = []
     for (inner, _), row in zip(nodes, rows, strict=True):
         *first, start = fitted(row, widths, width, indent=4)
-        items = [*links.get(inner, ()), *_values_that_matter(content, inner)]
+        items = [*links.get(inner, ()), *value_items(content, inner)]
         if items:
             start.append(" " * max(2, column - start.cell_len))
         has_room = all(indent + item.cell_len <= width for item in items)
@@ -103,19 +102,8 @@ def _links(root: Graph) -> dict[str, list[Line]]:
     return links
 
 
-def _values_that_matter(content: Content, path: str) -> Iterator[Line]:
-    node = content.nodes[path]
-    for name in sorted(node.fields, key=lambda name: field_order(node, name)):
-        tensor = node.fields[name]
-        if is_annotation(name) or (
-            name in node.specs and node.specs[name].extent is Extent.LENGTHS
-        ):
-            continue
-        usual = name in _USUAL and setting_value(node, name, tensor) == _USUAL[name]
-        if name == "weight" and tensor.ndim > 2 and node.spatial_axes:
-            yield line(("kernel ", QUIET), shape_text(tensor.shape[2:]))
-        if not usual and not content.is_unsaid(path, name):
-            yield line((f"{name} ", QUIET), tensor_text(tensor))
+def value_items(content: Content, path: str) -> Iterator[Line]:
+    return (line((f"{name} ", QUIET), text) for name, text in values_that_matter(content, path))
 
 
 def _dangling_lines(root: Graph, width: int) -> Iterator[Line]:

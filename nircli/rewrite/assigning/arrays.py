@@ -1,10 +1,11 @@
-"""Arrays that come from outside a model. Like its own tensors, they are read in blocks."""
+"""Tensors from outside a model, or worked out from others. They too are read in blocks."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from nircli.model.blocks import Shape, Slices
+from nircli.model.blocks import Shape, Slices, whole
 from nircli.model.tensor import Array, ArrayTensor, Tensor
 from nircli.storage.arrays import read_npy, unreadable
 
@@ -37,3 +38,26 @@ class ConvertedTensor(Tensor):
 
     def read(self, box: Slices | None = None) -> Array:
         return self._source.read(box).astype(self.dtype)
+
+
+class MappedTensor(Tensor):
+    """Another tensor's values through a function of a block and its place, worked out on demand."""
+
+    __slots__ = ("_function", "_source")
+
+    def __init__(
+        self, source: Tensor, function: Callable[[Array, Slices], Array], dtype: str | None = None
+    ) -> None:
+        self._source, self._function, self.shape = source, function, source.shape
+        self.dtype = dtype or ("float64" if source.dtype == "float64" else "float32")
+
+    @property
+    def chunks(self) -> Shape | None:
+        return self._source.chunks
+
+    def read(self, box: Slices | None = None) -> Array:
+        box = box or whole(self.shape)
+        with np.errstate(over="ignore"):
+            return np.asarray(
+                self._function(self._source.read(box).astype(np.float64), box), self.dtype
+            )

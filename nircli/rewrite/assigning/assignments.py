@@ -1,11 +1,13 @@
-"""Reading `FIELD=VALUE`: a number, a JSON list, text, or `@array.npy`."""
+"""Reading `FIELD=VALUE`: a number, a JSON list, text, or `@array.npy`; or `FIELD*=NUMBER`."""
 
 import json
 import re
 from collections.abc import Iterable
+from math import isfinite
 from pathlib import Path
 
 from nircli.errors import NirError
+from nircli.rewrite.assigning.arithmetic import OPERATORS, Adjustment
 from nircli.rewrite.assigning.arrays import NpyTensor
 from nircli.rewrite.assigning.values import Spelled
 
@@ -21,12 +23,23 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, object]:
     values: dict[str, object] = {}
     for assignment in assignments:
         field, equals, text = assignment.partition("=")
-        if not (field := field.strip()) or not equals:
+        operator = field[-1:] if field[-1:] in OPERATORS else ""
+        if not (field := field.removesuffix(operator).strip()) or not equals:
             raise _unreadable(assignment, "it is not FIELD=VALUE", "--set v_threshold=0.8")
         if field in values:
             raise _unreadable(assignment, f"{field} is set twice", "one value for each field")
-        values[field] = _value(assignment, text)
+        values[field] = (
+            _adjustment(assignment, operator, text) if operator else _value(assignment, text)
+        )
     return values
+
+
+def _adjustment(assignment: str, operator: str, text: str) -> Adjustment:
+    if not _REAL.fullmatch(text.strip()) or not isfinite(number := float(text)):
+        raise _unreadable(assignment, f"{operator}= takes one finite number", "--set 'tau*=10'")
+    if operator == "/" and not number:
+        raise _unreadable(assignment, "that divides by zero", "another number")
+    return Adjustment(operator, number)
 
 
 def _value(assignment: str, text: str) -> object:

@@ -12,7 +12,8 @@ from nircli.model.node import Node
 from nircli.model.ops import AddEdge, MoveUses, PutNode, SetContents
 from nircli.model.primitives import OUTPUT, PORTS
 from nircli.model.shapes import NodeShapes
-from nircli.rewrite.assigning.fields import with_fields
+from nircli.rewrite.assigning.arithmetic import Adjustment
+from nircli.rewrite.assigning.fields import check_field, with_fields
 from nircli.rewrite.assigning.values import Value, Values, as_value
 from nircli.rewrite.draft import Draft, drafting, not_a_node
 from nircli.rewrite.edit import Edit, Refusal, RemarkKind
@@ -38,7 +39,16 @@ class Replacement:
             raise NirError("--from-node needs a file to look in", hint="--from OTHER.nir")
 
     def values(self) -> dict[str, Value]:
-        return {name: as_value(name, given) for name, given in self.fields.items()}
+        fields = self.fields.items()
+        return {name: as_value(name, x) for name, x in fields if not isinstance(x, Adjustment)}
+
+    def adjusted(self, node: Node, place: NodeShapes) -> Node:
+        """Return the node with the values that are worked out from its own."""
+        for name, given in self.fields.items():
+            if isinstance(given, Adjustment):
+                check_field(node, name)
+                node = with_fields(node, {name: Value(given.applied(node, name), True)}, place)
+        return node
 
 
 def replace_nodes(root: Graph, selector: str, wanted: Replacement, every: bool = False) -> Edit:
@@ -52,6 +62,7 @@ def replace_nodes(root: Graph, selector: str, wanted: Replacement, every: bool =
         for path in paths:
             try:
                 node = _replaced(draft, path, wanted, values)
+                node = wanted.adjusted(node, draft.shapes.get(path, _NO_PLACE))
             except Refusal as refusal:
                 raise refusal.of(f"replace {path_text(path)}", root) from None
             _note_conversions(draft, path, node, values)
@@ -95,6 +106,7 @@ def insert_node(root: Graph, after: str, name: str, wanted: Replacement) -> Edit
             node = draft.ids.admit(completed(draft, path, blank, values, at))
         else:
             node = with_fields(new, values, at)
+        node = wanted.adjusted(node, at)
         _note_conversions(draft, path, node, values)
         draft.apply(PutNode(level.path, name, node), AddEdge(level.path, producer_name, name))
         draft.apply(MoveUses(level.path, producer_name, [name], spare={name}))

@@ -6,13 +6,15 @@ from functools import partial
 
 from nircli.errors import NirError
 from nircli.model.graph import Graph
-from nircli.model.names import path_text
-from nircli.model.ops import Op
-from nircli.rewrite.draft import Pass, drafting
+from nircli.model.names import join, path_text
+from nircli.model.ops import Op, Rename
+from nircli.rewrite.draft import Draft, Pass, drafting
 from nircli.rewrite.edit import Edit, Remark, RemarkKind
 from nircli.rewrite.passes.old_release import RELEASE, drop_newer_fields
 from nircli.rules.checks.structure import dangling_edge
+from nircli.rules.checks.upstream import upstream_rejects
 from nircli.rules.engine import RULES, check_graph
+from nircli.rules.finding import Finding
 from nircli.rules.rule import Rule
 from nircli.rules.settings import Settings
 
@@ -23,6 +25,7 @@ def fix_graph(root: Graph, settings: Settings, for_nir: str | None = None) -> Ed
         raise NirError(f"cannot fix a model for nir {for_nir}", hint=f"{RELEASE}, or no release")
     with drafting(root, "fix the faults") as draft:
         draft.settle(fix_passes(settings))
+        _rename(draft, settings)
         if for_nir:
             draft.run(drop_newer_fields)
         return draft.edit()
@@ -38,8 +41,25 @@ def fix_passes(settings: Settings) -> list[Pass]:
 
 def _repair(rules: Sequence[Rule], settings: Settings, graph: Graph) -> Iterator[Op | Remark]:
     found = check_graph(graph, replace(settings, target=None), lambda _: False, rules).findings
-    yield from dict.fromkeys(finding.repair for finding in found if finding.repair)
+    found = tuple(finding for finding in found if not _is_renaming(finding))
+    yield from dict.fromkeys(op for finding in found for op in finding.repairs)
     for finding in found:
         if finding.repair:
             what = finding.rule + (f" ({finding.field})" if finding.field else "")
             yield Remark(RemarkKind.FIXED, what, (path_text(finding.node),))
+
+
+def _is_renaming(finding: Finding) -> bool:
+    return finding.rule == upstream_rejects.name and isinstance(finding.repair, Rename)
+
+
+def _rename(draft: Draft, settings: Settings) -> None:
+    """Only `nir fix` renames: a run or a comparison speaks of the names in the file."""
+    found = check_graph(
+        draft.result(), replace(settings, target=None), lambda _: False, [upstream_rejects]
+    )
+    for finding in reversed(found.findings):  # a subgraph's nodes before the subgraph
+        if _is_renaming(finding) and isinstance(repair := finding.repair, Rename):
+            draft.apply(repair)
+            draft.moved[finding.node] = join(repair.level, *repair.names.values())
+            draft.note(RemarkKind.FIXED, finding.rule, [finding.node])

@@ -9,14 +9,13 @@ import numpy as np
 from nircli.circuit.circuit import lower
 from nircli.equivalence.factors import Kernel, factors_of
 from nircli.frameworks.dynamics import unmet
-from nircli.frameworks.framework import Framework, Quirk
+from nircli.frameworks.framework import Framework
 from nircli.model.editable import EditableGraph
 from nircli.model.graph import Graph
 from nircli.model.node import Node, is_metadata
 from nircli.model.ops import AddEdge, MoveUses, Op, PutNode, SetContents, SetFields
-from nircli.model.primitives import Family, Role, ShapeRule
+from nircli.model.primitives import Family, ShapeRule
 from nircli.model.tensor import ArrayTensor, Tensor, filled, setting_tensor
-from nircli.rewrite.assigning.arrays import ConvertedTensor
 from nircli.rewrite.edit import Remark, RemarkKind
 from nircli.rewrite.passes.scaling import convolution_node, with_bias
 from nircli.rules.upstream.nodes import fields_unknown_to_1_0_4
@@ -84,21 +83,10 @@ def plain_convolutions(graph: Graph) -> Iterator[Op | Remark]:
 
 
 def swap_linears(target: Framework, graph: Graph) -> Iterator[Op | Remark]:
-    """Give a Linear a bias of 0 where only Affine is taken, and cast where only float32 is."""
+    """Give a Linear a bias of 0 where only Affine is taken."""
     for path, node in graph.nodes.items():
         if node.type == "Linear" and "Linear" not in target.types:
-            yield SetContents(
-                path, node := with_bias(node, np.zeros(node.fields["weight"].shape[:-1]))
-            )
-        if Quirk.NEEDS_FLOAT32 in target.quirks and node.is_a(Family.WEIGHTS):
-            wide = (
-                f
-                for f, t in node.fields.items()
-                if f in node.specs and node.specs[f].role is Role.WEIGHT and t.dtype != "float32"
-            )
-            yield from (
-                SetFields(path, {f: ConvertedTensor(node.fields[f], "float32")}) for f in wide
-            )
+            yield SetContents(path, with_bias(node, np.zeros(node.fields["weight"].shape[:-1])))
 
 
 def count_axes_from_the_end(graph: Graph) -> Iterator[Op | Remark]:

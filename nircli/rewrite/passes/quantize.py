@@ -20,9 +20,10 @@ from nircli.model.resolve import is_sound
 from nircli.model.selectors import select
 from nircli.model.summary import is_filled_with, summarise
 from nircli.model.tensor import Tensor
+from nircli.rewrite.assigning.arrays import MappedTensor
 from nircli.rewrite.draft import drafting
 from nircli.rewrite.edit import Edit, Refusal, Remark, RemarkKind
-from nircli.rewrite.passes.scaling import MappedTensor, times
+from nircli.rewrite.passes.scaling import times
 
 
 @dataclass

@@ -1,13 +1,13 @@
 """Moving gains and constants into the weights around them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nircli.circuit.circuit import Circuit, lower
-from nircli.model.blocks import Shape, Slices, whole
+from nircli.model.blocks import Shape
 from nircli.model.editable import EditableGraph
 from nircli.model.graph import Graph
 from nircli.model.names import bracketed
@@ -16,32 +16,10 @@ from nircli.model.ops import AddEdge, Op, PutNode, RemoveEdge, RemoveNode, SetCo
 from nircli.model.primitives import Family, ShapeRule
 from nircli.model.resolve import Resolved
 from nircli.model.tensor import Array, ArrayTensor, Tensor
+from nircli.rewrite.assigning.arrays import MappedTensor
 from nircli.rewrite.edit import Refusal, Remark
 
 _MOST_DIAGONAL = 4096
-
-
-class MappedTensor(Tensor):
-    """Another tensor's values through a function of a block and its place, worked out on demand."""
-
-    __slots__ = ("_function", "_source")
-
-    def __init__(
-        self, source: Tensor, function: Callable[[Array, Slices], Array], dtype: str | None = None
-    ) -> None:
-        self._source, self._function, self.shape = source, function, source.shape
-        self.dtype = dtype or ("float64" if source.dtype == "float64" else "float32")
-
-    @property
-    def chunks(self) -> Shape | None:
-        return self._source.chunks
-
-    def read(self, box: Slices | None = None) -> Array:
-        box = box or whole(self.shape)
-        with np.errstate(over="ignore"):
-            return np.asarray(
-                self._function(self._source.read(box).astype(np.float64), box), self.dtype
-            )
 
 
 def times(tensor: Tensor, factors: Array) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import prod
 
+from nircli.circuit.widths import MOST_BROADCAST
 from nircli.errors import listing, near_names
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed, named, path_text
@@ -15,9 +16,6 @@ from nircli.model.tensor import Tensor, filled, setting_tensor
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import rule
-
-# A few bytes can declare any shape, and a repair must not fill a disk with it.
-_MOST_BROADCAST = 1 << 28
 
 
 @rule("missing-field", Level.ERROR)
@@ -42,11 +40,22 @@ def field_shape(model: CheckedModel) -> Iterator[Finding]:
     """A field does not fit the rest of its node.
 
     For example a bias of the wrong length, neuron fields of different shapes, a stride of 0, or
-    text in place of numbers.
+    text in place of numbers. `nir fix` repeats a field of one value across a wider layer.
     """
     for path, node in model.nodes.items():
         for name, fault in faults(node):
-            yield Finding(path, f"{name} of {named(path)} {fault}", _set(path, name), field=name)
+            repair = model.width_repairs.get(path)
+            hint = width_hint(repair) if repair else _set(path, name)
+            yield Finding(path, f"{name} of {named(path)} {fault}", hint, field=name, repair=repair)
+
+
+def width_hint(repair: SetFields) -> str:
+    name, tensor = next((name, each) for name, each in repair.fields.items() if each)
+    if name == "shape":
+        return f"sets the shape of {repair.path} to {tensor.read().tolist()}, as all around it have"
+    return (
+        f"repeats {listing(repair.fields)} of {repair.path} to the shape {bracketed(tensor.shape)}"
+    )
 
 
 @rule("unknown-field", Level.WARNING)
@@ -115,7 +124,7 @@ def scalar_field(model: CheckedModel) -> Iterator[Finding]:
         if not shape and node.keeps_shape:
             around = model.signal_shapes[model.signals.into(path)]
             shape = next(iter(around)) if len(around) == 1 else None
-        if shape and len(shape) <= MOST_AXES and prod(shape) <= _MOST_BROADCAST:
+        if shape and len(shape) <= MOST_AXES and prod(shape) <= MOST_BROADCAST:
             repair = SetFields(path, {name: _spelled_out(node, name, shape) for name in names})
             hint = f"gives it the shape {bracketed(shape)}"
             yield Finding(path, message, hint, field=field, repair=repair)

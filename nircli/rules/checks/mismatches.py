@@ -2,17 +2,20 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from math import prod
 
 from nircli.circuit.circuit import Wire
 from nircli.errors import listing
 from nircli.model.blocks import Shape
-from nircli.model.names import bracketed, named
+from nircli.model.editable import EditableGraph
+from nircli.model.names import bracketed, join, named
 from nircli.model.node import Node
 from nircli.model.ops import SetFields
-from nircli.model.primitives import ShapeRule
+from nircli.model.primitives import OUTPUT, Family, ShapeRule
 from nircli.model.resolve import is_sound
 from nircli.model.shape_rules import node_shapes
 from nircli.rules.checked_model import CheckedModel
+from nircli.rules.checks.fields import width_hint
 from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import rule
 
@@ -23,7 +26,7 @@ def shape_mismatch(model: CheckedModel) -> Iterator[Finding]:
 
     A node that fits neither of its neighbours is reported once. `nir fix` mends a Flatten whose
     `input_type` is wrong, or whose `start_dim` counted the batch axis, where that satisfies both
-    sides.
+    sides; fields of one value on a wider layer; and a subgraph's port that alone disagrees.
     """
     by_cause: dict[Hashable, list[Finding]] = {}
     for finding in _along_edges(model):
@@ -50,6 +53,9 @@ def _along_edges(model: CheckedModel) -> Iterator[Finding]:
         signal, after = signals.out_of(wire.source), signals.out_of(wire.target)
         if repair := model.flatten_repairs.get(wire.target) or flattens.get(signal):
             yield _repairable(model, finding, repair)
+            continue
+        if repair := model.width_repairs.get(wire.target) or model.width_repairs.get(wire.source):
+            yield replace(finding, hint=width_hint(repair), repair=repair, cause=repair)
             continue
         cause = explained.get((signal, given, taken), (signal, given, taken))
         hint, would_give = _diagnosis(model, wire, given, taken)
@@ -78,19 +84,44 @@ def _diagnosis(
         demands = model.signals.into(path).demands
         if list(demands) == [given]:
             either = f"`nir replace` on {path}: the weights around it ask for {bracketed(given)}"
+        elif given[1:] == taken and node.is_a(Family.NEURON):
+            either = f"export {path} with a value for each neuron: its fields lack the channel axis"
         return either, given
     if node.rule is ShapeRule.DENSE:
-        if model.shapes[path].output == given:
+        if model.shapes[path].output == given and _would_fit(model, path, taken):
             return f"transposing the weight of {path}: NIR stores it as [outputs, inputs]", taken
-        if len(given) > len(taken) and model.nodes[wire.source].rule is not ShapeRule.FLATTEN:
-            return f"`nir insert` of a Flatten with start_dim 0 after {wire.source}", None
+        if (prod(given),) == taken and model.nodes[wire.source].rule is not ShapeRule.FLATTEN:
+            return _flatten_hint(model, wire, taken), None
         return either, None
     fields = {name: tensor for name, tensor in node.fields.items() if name != node.inferable}
     would_take, would_give = node_shapes(replace(node, fields=fields), given)
-    if would_take == given and would_give and "input_shape" in node.fields:
+    if (
+        would_take == given
+        and would_give
+        and "input_shape" in node.fields
+        and _would_fit(model, path, would_give)
+    ):
         either = f"`nir replace` on {path}, to set input_shape to {bracketed(given[1:])}, "
         either += f"or on {wire.source}, to give {bracketed(taken)}"
     return either, would_give
+
+
+def _would_fit(model: CheckedModel, path: str, shape: Shape) -> bool:
+    """Return whether the node could give this shape without upsetting a user that it now suits."""
+    now = model.shapes[path].output
+    users = (model.shapes[user].input for user in model.circuit.users.get(path, ()))
+    return shape == now or now not in users
+
+
+def _flatten_hint(model: CheckedModel, wire: Wire, taken: Shape) -> str:
+    """`nir insert` moves every user of a node, so it is offered only if all want a flat input."""
+    (parent, name), source = model.root.split(wire.edge[0]), wire.edge[0]
+    level = model.root.level(parent)
+    users = [join(parent, user) for user in level.users[name] if user in level.nodes]
+    if model.nodes[source].type == OUTPUT or any(model.shapes[u].input != taken for u in users):
+        return f"export it with a Flatten before {wire.target}"
+    free = EditableGraph(level).free_name("flat")
+    return f"`nir insert --after {source} --name {free} --type Flatten --set start_dim=0`"
 
 
 def _without_output(model: CheckedModel) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from nircli.model.ops import Rename
 from nircli.model.primitives import INPUT, OUTPUT, PRIMITIVES
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.checks.mismatches import shape_mismatch
+from nircli.rules.checks.port_edges import old_style_names
 from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import rule
 
@@ -24,18 +25,24 @@ def dangling_edge(model: CheckedModel) -> Iterator[Finding]:
     """An edge names a node that does not exist.
 
     `nir fix` redirects the edges where a graph has exactly one missing name and one node without
-    edges, and that node fits there.
+    edges, and that node fits there. It also mends edges in the style of early releases: to
+    `sub.input` for the subgraph `sub`, or to `sub` beside nodes named `sub.input` and `sub.output`.
     """
     redirects = _redirects(model)
     for path, level in model.root.levels():
-        redirect = redirects.get(path)
+        readings = old_style_names(path, level)
+        redirect = None if readings else redirects.get(path)
         for number, name in enumerate(_missing(level)):
             pairs = [(p, name) for p in level.producers[name]]
             pairs += [(name, user) for user in level.users[name]]
             edges = sorted({(join(path, a), join(path, b)) for a, b in pairs})
             shown = listing((f"{a} → {b}" for a, b in edges), most=4)
             missing = join(path, name)
-            if redirect:
+            message = f"there is no node {missing}, but edges name it: {shown}"
+            reading = readings.get(name)
+            if reading:
+                message, hint = f"edges name {missing}, {reading.meaning}: {shown}", reading.hint
+            elif redirect:
                 hint = (
                     f"points them at {join(path, redirect.names[name])}, the one node without edges"
                 )
@@ -43,9 +50,9 @@ def dangling_edge(model: CheckedModel) -> Iterator[Finding]:
                 near = near_names(name, level.nodes) if number < _MOST_SUGGESTIONS else []
                 hint = "export it again: which node was meant would be a guess"
                 hint += f" (near names: {listing(near)})" if near else ""
-            message = f"there is no node {missing}, but edges name it: {shown}"
+            repair = reading.repair if reading else redirect
             for edge in edges:
-                yield Finding(missing, message, hint, edge=edge, repair=redirect, cause=missing)
+                yield Finding(missing, message, hint, edge=edge, repair=repair, cause=missing)
 
 
 def _missing(level: Graph) -> list[str]:
@@ -154,6 +161,8 @@ def _cut_off(model: CheckedModel, kind: str) -> Iterator[list[str]]:
     excused = {edge[not backwards] for edge in circuit.loose_edges}
     for path, level in root.levels():
         excused.update(join(path, name) for name in _stand_in(level) or ())
+        dotted = (name.rpartition(".")[0] for name in old_style_names(path, level))
+        excused.update(join(path, name) for name in dotted if name)
         excused.update([] if any(n.type == kind for n in level.nodes.values()) else [path])
     starts = [p for p in circuit.nodes if not excused.isdisjoint(("", *prefixes(p)))]
     ports = circuit.outputs if backwards else circuit.inputs
@@ -179,5 +188,9 @@ def unknown_type(model: CheckedModel) -> Iterator[Finding]:
     for path, node in model.nodes.items():
         if node.primitive is None:
             near = next(iter(near_names(node.type, PRIMITIVES)), "TYPE")
+            missing = PRIMITIVES[near].required if near in PRIMITIVES else ()
+            rest = "".join(f" --set {name}=VALUE" for name in missing if name not in node.fields)
             message = f"{named(path)} has the type {node.type}, which NIR does not define"
-            yield Finding(path, message, f"`nir replace --node {path_text(path)} --type {near}`")
+            yield Finding(
+                path, message, f"`nir replace --node {path_text(path)} --type {near}{rest}`"
+            )

@@ -19,9 +19,9 @@ def upstream_rejects(model: CheckedModel) -> Iterator[Finding]:
     """The model is valid, but `nir.read` 1.0.8 refuses it.
 
     That release miscomputes convolutions with groups or with kernels that are not square. It also
-    refuses a convolution with no `input_shape` (which `nir fix` infers), a name with a `/`, a file
-    that holds a bare node, and a subgraph with several Inputs or Outputs. A refusal that another
-    rule explains is left to that rule.
+    refuses a convolution with no `input_shape` (which `nir fix` infers), a name with a `/` (for
+    which it writes `.`), a file that holds a bare node, and a subgraph with several Inputs or
+    Outputs. A refusal that another rule explains is left to that rule.
     """
     for path, node in model.nodes.items():
         if (name := node.inferable) and has_placeholder(node) and is_sound(node):

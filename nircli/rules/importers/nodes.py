@@ -77,17 +77,14 @@ def _storage(path: str, node: Node, framework: Framework) -> Iterator[Prediction
         ):
             text = f"needs a pool's {name} to be a pair of numbers"
         elif (
-            Quirk.NEEDS_ARRAYS in framework.quirks
-            and spec.extent is Extent.EACH_OUTPUT
+            spec.extent is Extent.EACH_OUTPUT
             and not stored.ndim
+            and (
+                Quirk.NEEDS_ARRAYS in framework.quirks
+                or (Quirk.REFUSES_BOOLEANS in framework.quirks and stored.dtype == "bool")
+            )
         ):
             text = f"needs {name} to be an array, not {stored.read().item()}"
-        elif (
-            Quirk.NEEDS_FLOAT32 in framework.quirks
-            and spec.role is Role.WEIGHT
-            and stored.dtype != "float32"
-        ):
-            text = f"needs {name} to be float32, not {stored.dtype}"
         if text:
             yield Prediction(Effect.REFUSED, path, text, field=name, cause=(path, "storage"))
 
@@ -105,6 +102,8 @@ def _fields(path: str, circuit: Circuit, framework: Framework) -> Iterator[Predi
         )
     for wording in unmet(framework.misreads, circuit, path, framework, dt):
         yield Prediction(Effect.CHANGED, path, wording)
+    for wording in unmet(framework.cautions, circuit, path, framework, dt):
+        yield Prediction(Effect.CONVENTION, path, wording, "another release, or a model without it")
     if (imported := as_imported(resolved, framework)).window != resolved.window:
         fits = imported.output == resolved.output
         cost = "so it sums other inputs" if fits else f"so it gives {bracketed(imported.output)}"

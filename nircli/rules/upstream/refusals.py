@@ -11,6 +11,7 @@ from nircli.model.blocks import Shape
 from nircli.model.graph import Graph
 from nircli.model.names import bracketed, join, named
 from nircli.model.node import Node
+from nircli.model.ops import Rename
 from nircli.model.primitives import INPUT, OUTPUT, ShapeRule
 from nircli.model.resolve import is_sound
 from nircli.model.shape_rules import declared_shape
@@ -20,7 +21,7 @@ from nircli.rules.upstream.nodes import Refused, given_for, own_shapes
 
 VALID = "upstream-rejects"
 _FLATTEN_IT = "`nir flatten`"
-_UNCHECKED = "`nir.read(path, type_check=False)`: the model itself is sound"
+_UNCHECKED = "`nir.read(path, type_check=False)`, since the mistake here is that reader's"
 
 
 def refusals(root: Graph) -> list[Finding]:
@@ -100,10 +101,16 @@ def _built(path: str, node: Node) -> Generator[Finding, None, _InAndOut | None]:
 
 
 def _slashed(path: str, level: Graph) -> Iterator[Finding]:
+    spellings = Counter(name.replace("/", ".") for name in level.nodes)
     for name in level.order:
         if "/" in name:
-            hint = f"`nir rename --node {join(path, name)} --to {name.replace('/', '.')}`"
-            yield refusal(join(path, name), "its name has a / in it", hint)
+            dotted = name.replace("/", ".")
+            found = refusal(join(path, name), "its name has a / in it", "`nir rename`")
+            is_free = dotted not in level.users and spellings[dotted] == 1
+            repair = Rename(path, {name: dotted})
+            yield (
+                replace(found, hint=f"renames it to {dotted}", repair=repair) if is_free else found
+            )
 
 
 def loose_ends(level: Graph) -> tuple[list[str], list[str]]:
@@ -224,6 +231,8 @@ class _Reading:
         if agree and is_sound(node) and not node.keeps_shape and not has_placeholder(node):
             # The reader checks a subgraph's shapes even when it is told not to.
             hint = f"{_FLATTEN_IT}, then {_UNCHECKED}" if "/" in target else _UNCHECKED
+            if len(self.true_shapes[culprit].input or ()) == 2 and node.rule is ShapeRule.POOLING:
+                hint = f"export the neurons before {culprit} with their channel axis"
             found = refusal(culprit, f"{reason}, {_mistake(node, culprit)}", hint)
             yield replace(found, edge=(source, target), cause=culprit)
         else:

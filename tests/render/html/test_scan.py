@@ -6,7 +6,7 @@ import pytest
 from nircli.compare.options import EXACT, Tolerance
 from nircli.model import blocks
 from nircli.model.tensor import ArrayTensor
-from nircli.render.html.scan import change_map, histogram, value_map
+from nircli.render.html.scan import histogram
 
 pytestmark = pytest.mark.filterwarnings("error")
 

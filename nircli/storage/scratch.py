@@ -1,5 +1,6 @@
-"""Reading a model that git can only print, with no file left behind."""
+"""Reading a model that is in git or in memory, with no file left behind."""
 
+import atexit
 import os
 import tempfile
 from collections.abc import Iterator
@@ -7,6 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nircli import watchdog
+from nircli.storage.source import close_readers
+
+_left: list[Path] = []
 
 
 @contextmanager
@@ -22,6 +26,17 @@ def scratch_file() -> Iterator[Path]:
     try:
         yield Path(name)
     finally:
-        with suppress(OSError):
-            Path(name).unlink()
+        try:
+            Path(name).unlink(missing_ok=True)
+        except PermissionError:
+            # Windows removes no file that is open.
+            _left.append(Path(name))
         watchdog.note_temporary("")
+
+
+@atexit.register
+def remove_left_over() -> None:
+    while _left:
+        with suppress(OSError):
+            close_readers(path := _left.pop())
+            path.unlink()

@@ -1,0 +1,144 @@
+"""A report as a whole in words, the same in every format: its verdict, ranking and notes."""
+
+from collections import Counter
+
+from nircli.compare.by_node import changes_by_node
+from nircli.compare.options import By, ChangeClass, Options
+from nircli.compare.report import Caveat, CaveatKind, Kind, Report
+from nircli.errors import cut_short, listing
+from nircli.model.names import path_text
+from nircli.model.primitives import Family
+from nircli.render.changes import field_text
+from nircli.render.wording import configuration_texts, counted, relative_text
+
+_NEUTRAL = {
+    "neuron_order": "{node}: {detail} reordered",
+    "voltage_unit": "{node}: voltages in another unit",
+    "gain": "{node}: gain moved between its weights and {detail}",
+    "linear_map": "{node}: fed by the same map, written another way ({detail})",
+    "dead_end": "{node}: reaches no Output in {detail}",
+}
+
+
+def summary(report: Report) -> str:
+    """The verdict on one line, with whatever loosened it."""
+    return "; ".join([tally(report), *conditions(report)])
+
+
+def tally(report: Report) -> str:
+    by = report.options.by
+    if report.same:
+        verdict = "same" if by is By.AUTO else f"same by {by.value}"
+        nodes = counted(len(report.pairs) - (not report.a.is_bare), "node")
+        if by is By.FUNCTION:
+            nodes = counted(
+                sum(node.is_a(Family.NEURON) for _, node in report.a.walk()), "neuron layer"
+            )
+        others = f", {len(report.renames):,} under other names" if report.renames else ""
+        return f"{verdict}: {nodes}{others}"
+    if report.options.verdict_only:
+        return "different"
+    found = changes_by_node(report)
+    # Each node counts once, and a root graph is no node.
+    entries = [
+        each for each in found.entries if each.path_a != "" or each.mark != "~" or report.a.is_bare
+    ]
+    marks = Counter(entry.mark for entry in entries)
+    changed = {entry.path_a for entry in entries}
+    renamed, touched = len(found.renamed.keys() - changed), changed | set(found.renamed)
+    also = f" ({both:,} also renamed)" if (both := len(found.renamed) - renamed) else ""
+    edges = Counter(change.kind for change in found.edges)
+    parts = [
+        (len(found.entries) - len(entries), "the graph's own fields changed"),
+        (marks["+"], f"{marks['+']:,} added"),
+        (marks["-"], f"{marks['-']:,} removed"),
+        (marks["~"], f"{marks['~']:,} changed{also}"),
+        (renamed, f"{renamed:,} renamed"),
+        (edges[Kind.EDGE_ADDED], f"{counted(edges[Kind.EDGE_ADDED], 'edge')} added"),
+        (edges[Kind.EDGE_REMOVED], f"{counted(edges[Kind.EDGE_REMOVED], 'edge')} removed"),
+    ]
+    behaves = any(change.kind is Kind.BEHAVIOUR_CHANGED for change in report.changes)
+    unchanged = sum(path not in touched for path in report.pairs if path)
+    parts.append((unchanged, f"{unchanged:,} unchanged"))
+    is_run = report.behaviour and not report.behaviour.obstacle
+    parts.append((behaves, "behaviour differs" if is_run else "behaviour unknown"))
+    prefix = "different by function: " if by is By.FUNCTION else ""
+    return prefix + ", ".join(text for amount, text in parts if amount)
+
+
+def loosenings(options: Options, ignored: int) -> list[str]:
+    tolerance = options.tolerance
+    limits = ["--close"] * tolerance.close + [
+        f"{name} {value:g}"
+        for name, value in (("rtol", tolerance.rtol), ("atol", tolerance.atol))
+        if value
+    ]
+    said = [f"tolerance: {', '.join(limits)}"] if limits else []
+    said += [f"{counted(ignored, 'change')} ignored"] if ignored else []
+    return said + ["flattened"] * options.flatten
+
+
+def conditions(report: Report) -> list[str]:
+    options = report.options
+    stopped_early = options.verdict_only and report.failed
+    said = loosenings(options, 0 if stopped_early else report.ignored)
+    if report.changes and (options.fail_on != frozenset(ChangeClass) or report.same):
+        failing = {change.change_class for change in report.changes} & options.fail_on
+        if failing:
+            said.append(f"fails on {_classes(failing)}")
+        elif report.failed:
+            said.append("fails, since it was not run")
+        elif options.fail_on:
+            is_gated = report.behaviour and not report.behaviour.same
+            watched = options.fail_on - {ChangeClass.BEHAVIOUR} if is_gated else options.fail_on
+            said.append(f"passes: no change of {_classes(watched)}" if watched else "passes")
+    return said + configuration_texts(report.config)
+
+
+def _classes(classes: frozenset[ChangeClass] | set[ChangeClass]) -> str:
+    return ", ".join(each.value for each in ChangeClass if each in classes)
+
+
+def note_text(note: Caveat) -> str:
+    places = listing(map(path_text, note.places))
+    match note.kind:
+        case CaveatKind.UNSTAMPED:
+            return (
+                f"in {note.source}, no id on {places}. Equal content is not identity: "
+                "run `nir stamp` on a model before it is copied or edited, or use --by auto"
+            )
+        case CaveatKind.DROPPED_BY_FLATTEN:
+            return f"not compared, since flattening {note.source} leaves no place for it: {places}"
+        case CaveatKind.NO_EFFECT:
+            return f"{note.source} has no effect by function, which takes only --rtol"
+        case CaveatKind.PERMUTED:
+            return "--by function says whether the values only moved with their neurons"
+        case CaveatKind.UNUSED_IGNORE:
+            return f"{note.source} matches nothing in either model: {places}"
+
+
+def hints(report: Report) -> list[str]:
+    """Return the caveats, and what to try next."""
+    is_open = report.options.by is By.FUNCTION and report.changes and not report.behaviour
+    return [*map(note_text, report.notes), *["--run says how much this matters"] * bool(is_open)]
+
+
+def neutral_texts(report: Report, most: int | None = None) -> list[str]:
+    """Return a sentence for each thing that was set aside by function."""
+    said = [
+        _NEUTRAL[kind].format(node=node, detail=detail) for kind, node, detail in report.neutral
+    ]
+    return said if most is None else cut_short(said, most)
+
+
+def moved_texts(report: Report) -> list[str]:
+    """Return the tensors that moved most, each with its relative change."""
+    return [
+        f"{path_text(change.node or '')} {field_text(change)} {relative_text(change.relative or 0)}"
+        for change in report.moved_most()
+    ]
+
+
+def moved_most(report: Report) -> list[str]:
+    """Return them as one sentence, or none."""
+    return [f"moved most: {', '.join(texts)}"] if (texts := moved_texts(report)) else []
