@@ -8,7 +8,7 @@ from nircli.analysis.transducer import Arc, State, Transducer
 
 
 class PathTree:
-    """Dijkstra's search, which goes only as far as `accepted` is read.
+    """Dijkstra's search, which goes only as far as `settled` or `accepted` is read.
 
     `arrivals` has the last arc of the lightest path to each state reached, lightest first. Of two
     paths of one weight, the one that was found first stays.
@@ -17,23 +17,27 @@ class PathTree:
     def __init__(self, transducer: Transducer, start: State) -> None:
         self.start = start
         self.arrivals: dict[State, Arc] = {}
-        self._transducer = transducer
+        # A heap of the arcs yet to be tried, as (weight, turn, arc).
+        self.waiting: list[tuple[float, int, Arc]] = []
+        self.accepts, self._leaving = transducer.accepts, transducer.leaving
 
-    def accepted(self) -> Iterator[tuple[float, Arc]]:
-        """(weight, last arc) of the lightest path to each other accepting state. Call it once."""
-        leaving, accepts = self._transducer.leaving, self._transducer.accepts
-        arrivals, ticket = self.arrivals, count()
-        waiting = sorted((arc.weight, next(ticket), arc) for arc in leaving[self.start])
+    def settled(self) -> Iterator[tuple[float, Arc]]:
+        """(weight, last arc) of the lightest path to each other state. Call it once."""
+        leaving, arrivals, waiting, turn = self._leaving, self.arrivals, self.waiting, count()
+        waiting += sorted((arc.weight, next(turn), arc) for arc in leaving[self.start])
         while waiting:
             weight, _, arc = heappop(waiting)
             state = arc.target
             if state in arrivals or state == self.start:
                 continue
             arrivals[state] = arc
-            if state in accepts:
-                yield weight, arc
             for onward in leaving[state]:
-                heappush(waiting, (weight + onward.weight, next(ticket), onward))
+                heappush(waiting, (weight + onward.weight, next(turn), onward))
+            yield weight, arc
+
+    def accepted(self) -> Iterator[tuple[float, Arc]]:
+        """Those of `settled` that end in an accepting state."""
+        return (each for each in self.settled() if each[1].target in self.accepts)
 
     def path_to(self, state: State) -> list[Arc]:
         arcs, arrival_at = [], self.arrivals.get

@@ -2,18 +2,29 @@
 
 Give each node a weight, which a walk pays once if it passes through. The share is the gradient of
 the mean weight of the matches with respect to that node's.
+
+Searches from different anchors soon come to the same frontier, and go on alike from there. So a
+search stops at a frontier that an earlier one has passed, and the rest is counted once more.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+import networkx as nx
 
 from nircli import progress
 from nircli.analysis.lightest import PathTree
 from nircli.analysis.patterns import WalkPattern
-from nircli.analysis.search import Search, shortest_ends
+from nircli.analysis.search import Search
 from nircli.analysis.transducer import EPSILON, Arc, State, input_gradients
 from nircli.model.graph import Graph
+
+# A larger frontier is not worth remembering, and few searches would share it.
+_MOST_WAITING, _MOST_AHEAD, _MOST_IN_A_LOOP = 64, 256, 16
+_FRONTIERS_FOR_A_NODE = 8
 
 
 @dataclass(frozen=True)
@@ -24,30 +35,138 @@ class Shares:
     through: Mapping[str, int]
 
 
+@dataclass(eq=False)
+class _Stretch:
+    """The part of a search from one frontier to the next, which `searches` have in common.
+
+    `beyond` counts the matches that go on through each arc of its frontier.
+    """
+
+    beyond: dict[Arc, int]
+    matches: int = 0
+    visits: list[tuple[Arc, int]] = field(default_factory=list)
+    following: "_Stretch | None" = None
+    searches: int = 0
+
+
+class _Frontier(NamedTuple):
+    """`key` holds all that the rest of a search depends on."""
+
+    key: Hashable
+    arcs: list[Arc]
+
+
 def node_shares(root: Graph, pattern: WalkPattern) -> Shares:
     search = Search(root, pattern)
-    total = 0
-    gradient: dict[Arc, float] = defaultdict(float)
+    counter = _Counter(search)
     with progress.task("Counting matches", len(search.anchors)):
         for _, tree in search.trees():
-            ends = [state for _, _, state in shortest_ends(tree)]
-            total += len(ends)
-            for arc, walks in _first_visits(tree, ends):
-                gradient[arc] += walks
+            counter.add(tree)
+    for stretch in reversed(counter.shared):
+        counter.count(stretch)
     through = dict.fromkeys(search.steps, 0)
-    onto_model, _ = input_gradients(gradient)
+    onto_model, _ = input_gradients(counter.gradient)
     for arc, amount in onto_model.items():
         through[arc.output] += round(amount)
-    return Shares(total, through)
+    return Shares(counter.total, through)
 
 
-def _first_visits(tree: PathTree, ends: Collection[State]) -> Iterator[tuple[Arc, int]]:
-    """Each arc that steps on a node which its walks have not met yet, and how many walks use it."""
-    walks = dict.fromkeys(ends, 1)
+class _Counter:
+    """`shared` has each stretch after the one that follows it."""
+
+    def __init__(self, search: Search) -> None:
+        self.total = 0
+        self.gradient: dict[Arc, float] = defaultdict(float)
+        self.shared: list[_Stretch] = []
+        self._known: dict[Hashable, _Stretch] = {}
+        loops = nx.condensation(search.circuit.network)
+        order = nx.lexicographical_topological_sort(loops)
+        sign = -1 if search.backward else 1
+        # It never falls along a walk, and only the nodes of one loop share it.
+        self._rank = {
+            p: sign * n for n, part in enumerate(order) for p in loops.nodes[part]["members"]
+        }
+
+    def count(self, stretch: _Stretch) -> None:
+        self.total += stretch.searches * stretch.matches
+        for arc, walks in stretch.visits:
+            self.gradient[arc] += stretch.searches * walks
+        if stretch.following:
+            stretch.following.searches += stretch.searches
+
+    def add(self, tree: PathTree) -> None:
+        stretches, keys = [_Stretch({}, searches=1)], list[Hashable]()
+        stretch_of: dict[Arc, _Stretch] = {}
+        walks: dict[State, int] = defaultdict(int)
+        ended, ahead, steps = set[str](), list[tuple[int, int, State]](), 0
+        for weight, arc in tree.settled():
+            state, stretch_of[arc] = arc.target, stretches[-1]
+            if state[0] in self._rank:  # and not before the first step
+                heappush(ahead, (self._rank[state[0]], len(stretch_of), state))
+            if state in tree.accepts and state[0] not in ended:
+                ended.add(state[0])
+                walks[state] += 1
+                stretches[-1].matches += 1
+            if steps == (steps := int(weight)) or not (frontier := self._frontier(tree, ahead)):
+                continue
+            if known := self._known.get(frontier.key):
+                stretches[-1].following = known
+                break
+            if len(self._known) + len(keys) < _FRONTIERS_FOR_A_NODE * len(self._rank):
+                keys.append(frontier.key)
+                stretches.append(_Stretch(dict.fromkeys(frontier.arcs, 0)))
+                stretches[-2].following = stretches[-1]
+        beyond = dict(stretches[-1].following.beyond) if stretches[-1].following else {}
+        for arc, matches in beyond.items():
+            walks[arc.source] += matches
+        for arc in _first_visits(tree, walks):
+            stretch_of[arc].visits.append((arc, walks[arc.target]))
+        beyond |= {arc: walks.get(state, 0) for state, arc in tree.arrivals.items()}
+        for stretch in stretches:
+            stretch.beyond = {arc: beyond.get(arc, 0) for arc in stretch.beyond}
+        self._known.update(zip(keys, stretches[1:], strict=True))
+        self.shared += stretches[:0:-1]
+        self.count(stretches[0])
+
+    def _frontier(self, tree: PathTree, ahead: list[tuple[int, int, State]]) -> _Frontier | None:
+        """`ahead` is a heap of the settled states that the search could still come back to."""
+        if len(tree.waiting) > _MOST_WAITING:
+            return None
+        waiting = sorted(each for each in tree.waiting if each[2].target not in tree.arrivals)
+        if not waiting or any(arc.source[0] not in self._rank for _, _, arc in waiting):
+            return None
+        least = min(self._rank[arc.target[0]] for _, _, arc in waiting)
+        while ahead and ahead[0][0] < least:
+            heappop(ahead)
+        if len(ahead) > _MOST_AHEAD:
+            return None
+        met = [self._met_in_loop(tree, arc) for _, _, arc in waiting]
+        if None in met:
+            return None
+        lags = tuple((weight - waiting[0][0], arc) for weight, _, arc in waiting)
+        key = lags, tuple(met), frozenset(state for _, _, state in ahead)
+        return _Frontier(key, [arc for _, _, arc in waiting])
+
+    def _met_in_loop(self, tree: PathTree, arc: Arc) -> frozenset[str] | None:
+        """Return the nodes before this arc that its walk could meet again; None for many."""
+        rank, met, state = self._rank[arc.target[0]], set[str](), arc.source
+        while self._rank.get(state[0]) == rank:
+            met.add(state[0])
+            if len(met) > _MOST_IN_A_LOOP:
+                return None
+            state = tree.arrivals[state].source
+        return frozenset(met)
+
+
+def _first_visits(tree: PathTree, walks: dict[State, int]) -> Iterator[Arc]:
+    """Yield each arc that steps on a node which its walks have not met yet.
+
+    `walks` comes with those that end at each state, and is left with all that pass through it.
+    """
     branches: dict[State, list[Arc]] = defaultdict(list)
     for state, arc in reversed(tree.arrivals.items()):
-        if state in walks:
-            walks[arc.source] = walks.get(arc.source, 0) + walks[state]
+        if walks.get(state):
+            walks[arc.source] += walks[state]
             branches[arc.source].append(arc)
     met: set[str] = set()
     # Depth first. A path on the stack marks where the search comes back out of that node.
@@ -59,5 +178,5 @@ def _first_visits(tree: PathTree, ends: Collection[State]) -> Iterator[tuple[Arc
         if top.first and (path := top.first.output) is not EPSILON and path not in met:
             met.add(path)
             stack.append(path)
-            yield top, walks[top.target]
+            yield top
         stack += branches.get(top.target, ())

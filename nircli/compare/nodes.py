@@ -120,7 +120,7 @@ class Comparison:
         if change.kind is Kind.SHAPE_CHANGED:
             return replace(change, pattern=reshaping_pattern(old, new)) if detailed else change
         if detailed and not self._equal.get((old, new)):
-            if measured := measure(old, new, tolerance):
+            if measured := measure(old, new, tolerance, self.options.watcher):
                 pattern = value_pattern(old, new, measured)
                 return replace(change, statistics=measured.statistics, pattern=pattern)
             return None

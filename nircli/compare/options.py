@@ -1,14 +1,21 @@
 """What a comparison is asked to do. It imports nothing heavy, since `--help` reads it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from math import isfinite
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from nircli.errors import NirError, suggest
 
 _Choice = TypeVar("_Choice", bound=StrEnum)
+
+if TYPE_CHECKING:
+    from nircli.model.blocks import Slices
+    from nircli.model.tensor import Array, Tensor
+
+# Is shown two tensors, a box in which they differ, and what each holds there.
+Watcher = Callable[["Tensor", "Tensor", "Slices", "Array", "Array"], None]
 
 
 class By(StrEnum):
@@ -72,6 +79,7 @@ class Options:
     fail_on: frozenset[ChangeClass] = frozenset(ChangeClass)
     port_names_count: bool = False
     ids_decide: bool = False
+    watcher: Watcher | None = None
     flatten: bool = False
     verdict_only: bool = False
 

@@ -8,7 +8,6 @@ from nircli.compare.by_node import Entry, changes_by_node
 from nircli.compare.content import Content
 from nircli.compare.report import Change, Kind, Report, Unreadable
 from nircli.errors import cut_short, listing
-from nircli.model.names import path_text
 from nircli.render import behaviour as words
 from nircli.render.captions import (
     entry_name,
@@ -24,7 +23,7 @@ from nircli.render.changes import detail, field_text
 from nircli.render.pictures.drawing import diff_drawing
 from nircli.render.pictures.mermaid import to_mermaid
 from nircli.render.pictures.parts import legible
-from nircli.render.verdicts import hints, neutral_texts, summary
+from nircli.render.verdicts import hints, neutral_texts, summary, tensor_name
 from nircli.render.wording import counted, relative_text
 
 # GitHub takes 65,536 characters. Counting bytes is safe however it counts, and a bot that posts
@@ -69,7 +68,10 @@ def _section(report: Report, heading: str, room: int) -> str:
     blocks = [f"{heading} {verdict(report)}: {_code(report.a.label)} → {_code(report.b.label)}"]
     blocks.append("; ".join(map(_text, summary(report).split("; "))))
     if moved := report.moved_most():
-        blocks.append(f"Moved most: {', '.join(map(_moved, moved))}")
+        ranked = (
+            f"{_code(tensor_name(report, c))} {relative_text(c.relative or 0)}" for c in moved
+        )
+        blocks.append(f"Moved most: {', '.join(ranked)}")
     blocks += _behaviour_blocks(report.behaviour) if report.behaviour else []
     if neutral := neutral_texts(report, _MOST_LISTED):
         blocks.append("\n".join(["Set aside:", *(f"- {_text(text)}" for text in neutral)]))
@@ -83,11 +85,6 @@ def _section(report: Report, heading: str, room: int) -> str:
     closing.append(f"```mermaid\n{chart}```")
     room -= _size(_joined([*blocks, *closing])) + _NOTICE_BYTES
     return _joined([*blocks, *_table(report, room), *closing])
-
-
-def _moved(change: Change) -> str:
-    place = f"{path_text(change.node or '')} {field_text(change)}"
-    return f"{_code(place)} {relative_text(change.relative or 0)}"
 
 
 def _behaviour_blocks(behaviour: Behaviour) -> list[str]:

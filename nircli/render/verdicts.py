@@ -4,7 +4,7 @@ from collections import Counter
 
 from nircli.compare.by_node import changes_by_node
 from nircli.compare.options import By, ChangeClass, Options
-from nircli.compare.report import Caveat, CaveatKind, Kind, Report
+from nircli.compare.report import Caveat, CaveatKind, Change, Kind, Report
 from nircli.errors import cut_short, listing
 from nircli.model.names import path_text
 from nircli.model.primitives import Family
@@ -131,10 +131,17 @@ def neutral_texts(report: Report, most: int | None = None) -> list[str]:
     return said if most is None else cut_short(said, most)
 
 
+def tensor_name(report: Report, change: Change) -> str:
+    """Return a changed field with its node, by both names if that was renamed."""
+    path = change.node or ""
+    names = dict.fromkeys(map(path_text, (path, report.pairs.get(path, path))))
+    return f"{' → '.join(names)} {field_text(change)}"
+
+
 def moved_texts(report: Report) -> list[str]:
     """Return the tensors that moved most, each with its relative change."""
     return [
-        f"{path_text(change.node or '')} {field_text(change)} {relative_text(change.relative or 0)}"
+        f"{tensor_name(report, change)} {relative_text(change.relative or 0)}"
         for change in report.moved_most()
     ]
 

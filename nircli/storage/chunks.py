@@ -1,12 +1,13 @@
-"""The fast path: stored gzip chunks, compared as they are or inflated with libdeflate.
+"""The fast paths: values read where they lie, and gzip chunks compared as they are or inflated.
 
-It takes only plain gzip over a standard number type with every chunk written. Anything else
-(shuffle, checksums, other filters, fill values) is left to libhdf5. That says where the chunks lie,
-and they are then read without it: threads that queue for h5py's lock are slower than one thread.
+They take only a standard number type, stored plain or in gzip chunks that were all written.
+Anything else (shuffle, checksums, other filters, fill values) is left to libhdf5. That says where
+the bytes lie, and they are then read without it: threads that queue for h5py's lock are slower than
+one thread.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -16,7 +17,7 @@ import deflate
 import h5py
 import numpy as np
 
-from nircli.model.blocks import Shape, Slices
+from nircli.model.blocks import Shape, Slices, box_shape
 from nircli.model.tensor import Array
 
 _LARGEST_CHUNK_BYTES = 64 << 20
@@ -25,7 +26,10 @@ _GAP_TO_READ_THROUGH = 8192
 
 Corner = tuple[int, ...]
 # The offset and the size of each chunk in the file.
-ChunkIndex = Mapping[Corner, tuple[int, int]]
+Place = tuple[int, int]
+ChunkIndex = Mapping[Corner, Place]
+# Bytes from the file, and where in them a chunk starts and ends.
+Stored = tuple[bytes, int, int]
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,13 @@ class GzipLayout:
     def corners(self, box: Slices) -> Iterator[Corner]:
         return product(*self._starts(box))
 
-    def inflate(self, box: Slices, stored: list[bytes]) -> Array:
+    def inflate(self, box: Slices, stored: Sequence[Stored]) -> Array:
         """The values in `box`, from its chunks in the order of `corners`."""
         nbytes = self.chunk_bytes
         try:
-            raw = b"".join([deflate.zlib_decompress(data, nbytes) for data in stored])
+            raw = b"".join(
+                [deflate.zlib_decompress(memoryview(run)[a:b], nbytes) for run, a, b in stored]
+            )
         except deflate.DeflateError:
             raise ValueError("a compressed chunk does not inflate") from None
         if len(raw) != nbytes * len(stored):  # libdeflate accepts short output
@@ -67,13 +73,52 @@ class GzipLayout:
         return np.ascontiguousarray(padded[inside], self.dtype.newbyteorder("="))
 
 
+@dataclass(frozen=True)
+class PlainLayout:
+    """Values in row-major order, from `offset` in the file."""
+
+    dtype: np.dtype[Any]
+    shape: Shape
+    offset: int
+
+    def read(self, descriptor: int, box: Slices) -> Array | None:
+        """Return the values in `box`; None unless they lie side by side."""
+        sides = box_shape(box)
+        first = int(np.ravel_multi_index([side.start for side in box], self.shape))
+        last = int(np.ravel_multi_index([side.stop - 1 for side in box], self.shape))
+        if (
+            last - first + 1 != prod(sides)
+            or prod(sides) * self.dtype.itemsize > _LARGEST_CHUNK_BYTES
+        ):
+            return None
+        size = self.dtype.itemsize
+        data = _bytes_at(descriptor, self.offset + first * size, prod(sides) * size)
+        values: Array = np.ndarray(sides, self.dtype, data)
+        return values.astype(self.dtype.newbyteorder("="), copy=False)
+
+
+def plain_layout(dataset: h5py.h5d.DatasetID, file: h5py.File) -> PlainLayout | None:
+    is_plain = dataset.get_create_plist().get_layout() == h5py.h5d.CONTIGUOUS
+    if not (is_plain and _is_standard(dataset) and hasattr(os, "pread")) or file.userblock_size:
+        return None
+    offset, nbytes = dataset.get_offset(), prod(dataset.shape) * dataset.dtype.itemsize
+    is_whole = offset and dataset.get_storage_size() == nbytes
+    return PlainLayout(dataset.dtype, dataset.shape, offset) if is_whole else None
+
+
+def _is_standard(dataset: h5py.h5d.DatasetID) -> bool:
+    dtype = dataset.dtype
+    is_number = dtype.kind in "iuf" and not h5py.check_enum_dtype(dtype)
+    return bool(is_number and dataset.get_type().equal(h5py.h5t.py_create(dtype)))
+
+
 def gzip_layout(dataset: h5py.h5d.DatasetID, file: h5py.File) -> GzipLayout | None:
     creation, dtype, space = dataset.get_create_plist(), dataset.dtype, dataset.get_space()
     if creation.get_layout() != h5py.h5d.CHUNKED or creation.get_nfilters() != 1:
         return None
     if creation.get_filter(0)[0] != h5py.h5z.FILTER_DEFLATE:
         return None
-    if dtype.kind not in "iuf" or not dataset.get_type().equal(h5py.h5t.py_create(dtype)):
+    if not _is_standard(dataset):
         return None
     # Where chunks lie is not trusted behind a user block, or in a dataset that can grow: libhdf5
     # keeps other kinds of index for those, and counts offsets from elsewhere.
@@ -107,23 +152,30 @@ def chunk_index(dataset: h5py.h5d.DatasetID, layout: GzipLayout) -> ChunkIndex:
     }
 
 
-def read_chunks(
-    descriptor: int, index: ChunkIndex, corners: Iterator[Corner]
-) -> list[bytes] | None:
-    """The stored bytes of each chunk, neighbours in one read; None if the index lacks one."""
-    runs: list[list[tuple[int, int]]] = []
+def read_chunks(descriptor: int, places: Sequence[Place]) -> list[Stored]:
+    """The stored bytes of each chunk, neighbours in one read."""
+    runs: list[list[Place]] = []
     end = -_GAP_TO_READ_THROUGH - 1
-    for corner in corners:
-        if (place := index.get(corner)) is None:
-            return None
+    for place in places:
         if not 0 <= place[0] - end <= _GAP_TO_READ_THROUGH:
             runs.append([])
         runs[-1].append(place)
-        end = sum(place)
+        end = place[0] + place[1]
     chunks = []
     for run in runs:
-        start, length = run[0][0], sum(run[-1]) - run[0][0]
-        if len(data := os.pread(descriptor, length, start)) != length:
-            raise ValueError("a chunk lies past the end of the file")
-        chunks += [data[offset - start : offset - start + size] for offset, size in run]
+        start = run[0][0]
+        data = _bytes_at(descriptor, start, sum(run[-1]) - start)
+        chunks += [(data, offset - start, offset - start + size) for offset, size in run]
     return chunks
+
+
+def are_alike(ours: Sequence[Stored], theirs: Sequence[Stored]) -> bool:
+    """For chunks of equal sizes. `startswith` compares without making a copy."""
+    pairs = zip(ours, theirs, strict=True)
+    return all(run.startswith(memoryview(other)[a:b], at) for (run, at, _), (other, a, b) in pairs)
+
+
+def _bytes_at(descriptor: int, offset: int, length: int) -> bytes:
+    if len(data := os.pread(descriptor, length, offset)) != length:
+        raise ValueError("its values lie past the end of the file")
+    return data

@@ -12,7 +12,16 @@ import numpy as np
 from nircli import progress
 from nircli.model.blocks import Shape, Slices, box_shape, whole
 from nircli.model.tensor import NUMERIC_DTYPES, TEXT, Array, Tensor
-from nircli.storage.chunks import GzipLayout, chunk_index, gzip_layout, read_chunks
+from nircli.storage.chunks import (
+    GzipLayout,
+    Place,
+    PlainLayout,
+    are_alike,
+    chunk_index,
+    gzip_layout,
+    plain_layout,
+    read_chunks,
+)
 from nircli.storage.source import Source, decode
 
 _GLANCE_SIZE = 4096
@@ -115,6 +124,7 @@ class SmallTensor(StoredTensor):
 class _Chunking:
     chunks: Shape | None
     gzip: GzipLayout | None
+    plain: PlainLayout | None
 
 
 class LargeTensor(StoredTensor):
@@ -139,11 +149,13 @@ class LargeTensor(StoredTensor):
         progress.advance(nbytes)
         # A glance at one corner is not worth listing every chunk.
         is_glance = prod(shape) <= min(_GLANCE_SIZE, self.size // 100)
-        if layout.gzip and not is_glance and (stored := self._stored_chunks(layout.gzip, box)):
-            try:
-                return layout.gzip.inflate(box, stored)
-            except ValueError as error:
-                raise self.source.damage(self.place, error) from None
+        if layout.gzip and not is_glance and (places := self._places(layout.gzip, box)):
+            with self.source.reading(self.place, nbytes):
+                return layout.gzip.inflate(box, read_chunks(self.source.descriptor, places))
+        if layout.plain and nbytes:
+            with self.source.reading(self.place, nbytes):
+                if (values := layout.plain.read(self.source.descriptor, box)) is not None:
+                    return values
         with self.source.reading(self.place, nbytes + 8 * prod(layout.chunks or ())):
             values = h5py.Dataset(self._dataset(), readonly=True)[box]
             return plain_values(values, shape, self.dtype, self.source.file)
@@ -152,20 +164,28 @@ class LargeTensor(StoredTensor):
         layout = self._layout().gzip
         if not isinstance(other, LargeTensor) or layout is None or layout != other._layout().gzip:
             return False
-        # One chunk tells most retrained tensors apart, before the rest is fetched.
-        for part in (tuple(slice(side.start, side.start + 1) for side in box), box):
-            ours = self._stored_chunks(layout, part)
-            if ours is None or ours != other._stored_chunks(layout, part):
-                return False
-        progress.advance(2 * layout.dtype.itemsize * prod(box_shape(box)))
-        return True
+        ours, theirs = self._places(layout, box), other._places(layout, box)
+        # Their sizes tell retrained chunks apart, before any is fetched.
+        if not ours or not theirs or [size for _, size in ours] != [size for _, size in theirs]:
+            return False
+        nbytes = layout.dtype.itemsize * prod(box_shape(box))
+        with self.source.reading(self.place, nbytes):
+            stored = read_chunks(self.source.descriptor, ours)
+        with other.source.reading(other.place, nbytes):
+            is_alike = are_alike(stored, read_chunks(other.source.descriptor, theirs))
+        progress.advance(2 * nbytes * is_alike)
+        return is_alike
 
-    def _stored_chunks(self, layout: GzipLayout, box: Slices) -> list[bytes] | None:
+    def _places(self, layout: GzipLayout, box: Slices) -> list[Place] | None:
+        """Return where the box's chunks lie; None if the index lacks one."""
         with self.source.reading(self.place, layout.dtype.itemsize * prod(box_shape(box))):
             index = self.source.recent(
                 ("index", self.place), lambda: chunk_index(self._dataset(), layout)
             )
-            return read_chunks(self.source.descriptor, index, layout.corners(box))
+        try:
+            return [index[corner] for corner in layout.corners(box)]
+        except KeyError:
+            return None
 
     def _layout(self) -> _Chunking:
         if self._known_layout is None:
@@ -174,7 +194,10 @@ class LargeTensor(StoredTensor):
                 chunks = h5py.Dataset(dataset, readonly=True).chunks
                 if chunks and len(chunks) != self.ndim:
                     raise ValueError("its chunks and its shape disagree")
-                self._known_layout = _Chunking(chunks, gzip_layout(dataset, self.source.file))
+                file = self.source.file
+                self._known_layout = _Chunking(
+                    chunks, gzip_layout(dataset, file), plain_layout(dataset, file)
+                )
         return self._known_layout
 
     def _dataset(self) -> h5py.h5d.DatasetID:

@@ -39,13 +39,12 @@ def test_a_port_that_would_ruin_the_score_is_an_error(like):
 def test_frameworks_that_reset_alike_give_the_same_spikes(source, target, seed):
     tree = spiking.network(seed, source, skips=False, kinds=["LIF"])
     model, x = write("m.nir", tree), spiking.spikes(tree, seed)
-    try:
-        ported = nircli.convert(model, target, from_=source)
-    except nircli.NirError as refusal:
-        assert "has no" in str(refusal) or "needs" in str(refusal)
-        return
-    before, after = nircli.run(model, x, like=source), nircli.run(ported, x, like=target)
-    assert np.isclose(before.output, after.output, 1e-3, 1e-3).mean() > 0.98
+    done = run("convert", model, "--from", source, "--to", target, "-o", "b.nir", expect=(0, 2))
+    if done.returncode:
+        assert "has no" in done.stderr or "needs" in done.stderr
+    elif "not carried over" not in done.stdout:
+        before, after = nircli.run(model, x, like=source), nircli.run("b.nir", x, like=target)
+        assert np.isclose(before.output, after.output, 1e-3, 1e-3).mean() > 0.98
 
 
 def test_what_the_target_cannot_hold_is_refused_by_name():

@@ -152,6 +152,10 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
     if flags["close"] and was_typed("rtol"):
         raise click.UsageError("--close sets the relative tolerance itself: leave out --rtol")
     options = replace(options, verdict_only=flags["quiet"] and output_format == "text")
+    if output_format == "html":
+        from nircli.render.html.scan import Scans
+
+        options = replace(options, watcher=Scans(options.tolerance))
     plan = _plan(flags, output_format)
     options = gated(options, plan, bool(flags["fail_on"]))
     if plan:

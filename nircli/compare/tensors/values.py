@@ -6,7 +6,7 @@ from math import inf, isfinite
 
 import numpy as np
 
-from nircli.compare.options import EXACT, Tolerance
+from nircli.compare.options import EXACT, Tolerance, Watcher
 from nircli.compare.report import Element, Statistics
 from nircli.compare.tensors.movement import Lengths, block_lengths, movement, resting_lengths
 from nircli.model.blocks import Slices, boxes, in_parallel
@@ -80,7 +80,7 @@ def values_equal(old: Tensor, new: Tensor, tolerance: Tolerance = EXACT) -> bool
             return True
         return not unequal(old.read(box), new.read(box), tolerance).any()
 
-    return provably_equal(old, new) or all(in_parallel(agree, _shared_boxes(old, new)))
+    return provably_equal(old, new) or all(in_parallel(agree, shared_boxes(old, new)))
 
 
 def tensors_equal(old: Tensor | None, new: Tensor | None) -> bool:
@@ -92,11 +92,11 @@ def tensors_equal(old: Tensor | None, new: Tensor | None) -> bool:
 
 def paired_blocks(old: Tensor, new: Tensor) -> Iterator[tuple[Array, Array]]:
     return in_parallel(
-        lambda box: (old.read(box).ravel(), new.read(box).ravel()), _shared_boxes(old, new)
+        lambda box: (old.read(box).ravel(), new.read(box).ravel()), shared_boxes(old, new)
     )
 
 
-def _shared_boxes(old: Tensor, new: Tensor) -> Iterator[Slices]:
+def shared_boxes(old: Tensor, new: Tensor) -> Iterator[Slices]:
     """Cut along the larger chunks, which cost the most to inflate twice."""
     layouts = [chunks for chunks in (old.chunks, new.chunks) if chunks]
     return boxes(old.shape, max(layouts, key=np.prod, default=None))
@@ -113,13 +113,18 @@ class _Block:
     lengths: Lengths | None
 
 
-def measure(old: Tensor, new: Tensor, tolerance: Tolerance) -> Measured | None:
+def measure(
+    old: Tensor, new: Tensor, tolerance: Tolerance, watcher: Watcher | None = None
+) -> Measured | None:
     """How two tensors differ; None if they do not. Equal blocks are measured last, if at all."""
 
     def examine(box: Slices) -> _Block | Slices:
         if old.stored_alike(new, box):
             return box
-        return _examine(old.read(box), new.read(box), box, tolerance) or box
+        before, after = old.read(box), new.read(box)
+        if (found := _examine(before, after, box, tolerance)) and watcher:
+            watcher(old, new, box, before, after)
+        return found or box
 
     def at_rest(box: Slices) -> Lengths:
         before = old.read(box).ravel()
@@ -135,7 +140,7 @@ def measure(old: Tensor, new: Tensor, tolerance: Tolerance) -> Measured | None:
     worst: list[tuple[float, Element]] = []
     lengths: list[Lengths] = []
     unchanged: list[Slices] = []
-    for block in in_parallel(examine, _shared_boxes(old, new)):
+    for block in in_parallel(examine, shared_boxes(old, new)):
         if not isinstance(block, _Block):
             unchanged.append(block)
         else:

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from nircli.compare.by_node import changes_by_node
 from nircli.compare.content import Content, Inferred, setting_value
 from nircli.compare.nodes import field_order
-from nircli.compare.options import EXACT, Tolerance
+from nircli.compare.options import EXACT, Options, Tolerance
 from nircli.compare.report import Change, Kind, Report
 from nircli.model.graph import Graph
 from nircli.model.names import join, path_text
@@ -27,6 +27,7 @@ from nircli.render.captions import (
     plain_renames,
 )
 from nircli.render.changes import detail, element_text, ends_in_remark, field_text
+from nircli.render.html.scan import Scan, Scans
 from nircli.render.pictures.parts import Status
 from nircli.render.wording import scalar_text, shape_text, tensor_text
 
@@ -51,6 +52,7 @@ class Row:
     is_uniform: bool = False
     worst: Sequence[str] = ()
     texts: Sequence[tuple[str, Markup]] = ()
+    scan: Scan | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,7 @@ def entry_cards(report: Report) -> dict[tuple[Status, str | None], Card]:
         card = Card(status, entry_name(entry), node_caption(root, path), place)
         card = replace(card, is_routine=is_routine(entry))
         if status is Status.CHANGED:
-            to_row = partial(_change_row, tolerance=report.options.tolerance)
+            to_row = partial(_change_row, options=report.options)
             card = replace(card, rows=map(to_row, entry.changes))
         else:
             inside = [*filter(None, node)] if isinstance(node := root[path], Graph) else []
@@ -167,7 +169,7 @@ def _field_rows(content: Content, path: str, are_plotted: bool) -> Iterator[Row]
         )
 
 
-def _change_row(change: Change, tolerance: Tolerance) -> Row:
+def _change_row(change: Change, options: Options) -> Row:
     if change.field is None:
         return Row("type", "", [f"{change.old} → {change.new}"])
     cells = detail(change)
@@ -181,9 +183,9 @@ def _change_row(change: Change, tolerance: Tolerance) -> Row:
     is_uniform = constant_value(old) is not None and constant_value(new) is not None
     worst = change.statistics.worst if change.statistics and not is_uniform else ()
     listed = [element_text(element) for element in worst]
-    return Row(
-        field_text(change), _form(new), cells, remark, (old, new), tolerance, is_uniform, listed
-    )
+    row = Row(field_text(change), _form(new), cells, remark, (old, new), options.tolerance)
+    scan = options.watcher.begun.get((old, new)) if isinstance(options.watcher, Scans) else None
+    return replace(row, is_uniform=is_uniform, worst=listed, scan=scan)
 
 
 def _whole(tensors: Mapping[str, Tensor | None], most: int) -> list[tuple[str, Markup]]:

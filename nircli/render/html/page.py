@@ -12,10 +12,9 @@ from nircli.compare.content import Content
 from nircli.compare.options import By
 from nircli.compare.report import Report, Unreadable
 from nircli.model.graph import Edge, Graph
-from nircli.model.names import path_text
 from nircli.model.totals import neuron_count, parameter_count
 from nircli.render.captions import verdict
-from nircli.render.changes import field_text, movement_text
+from nircli.render.changes import movement_text
 from nircli.render.html.behaviour_panels import BehaviourSection, behaviour_section
 from nircli.render.html.cards import (
     Card,
@@ -31,7 +30,7 @@ from nircli.render.html.templating import rendered
 from nircli.render.pictures.drawing import diff_drawing, model_drawing
 from nircli.render.pictures.parts import LOOKS, Drawing, DrawnNode, Status, every_box
 from nircli.render.pictures.svg import inline_svg
-from nircli.render.verdicts import hints, neutral_texts, summary
+from nircli.render.verdicts import hints, neutral_texts, summary, tensor_name
 from nircli.render.wording import counted, version_text
 
 # These keep the page to a few megabytes, however large the model.
@@ -146,7 +145,7 @@ def _ranking(report: Report, link_to: Callable[[str | None], str | None]) -> lis
     moved = report.moved_most(_MOST_RANKED)
     return [
         _Moved(
-            f"{path_text(change.node or '')} {field_text(change)}",
+            tensor_name(report, change),
             link_to(change.node),
             round(100 * (change.relative or 0) / (moved[0].relative or 1), 1),
             movement_text(change.statistics).removeprefix("moved "),

@@ -13,11 +13,11 @@ from nircli.compare.tensors.movement import resting_lengths
 from nircli.render.html.cards import Row
 from nircli.render.html.charts import Axis, index_axis
 from nircli.render.html.png import png_url
-from nircli.render.html.scan import HeatMap, Histogram, Values, histogram, scan
+from nircli.render.html.scan import FINE_ROWS, HeatMap, Histogram, Scan, Values, histogram
 from nircli.render.wording import distinct_numbers, number, percent
 
 _MOST_FINE_MAPS = 60
-_FINE_ROWS, _COARSE_ROWS = 64, 32
+_COARSE_ROWS = 32
 _LEVELS = 60
 # Every map has this scale: powers of ten of its tensor's root mean square.
 _LEAST_POWER, _GREATEST_POWER = -3, 1
@@ -81,7 +81,7 @@ class Plots(NamedTuple):
 
 
 def plot_rows(rows: Sequence[Row]) -> dict[Row, Plots]:
-    most_rows = _FINE_ROWS if len(rows) <= _MOST_FINE_MAPS else _COARSE_ROWS
+    most_rows = FINE_ROWS if len(rows) <= _MOST_FINE_MAPS else _COARSE_ROWS
     with progress.task("Plotting", sum(t.nbytes for row in rows for t in row.tensors)):
         return {row: _plots(row, most_rows) for row in rows}
 
@@ -89,11 +89,11 @@ def plot_rows(rows: Sequence[Row]) -> dict[Row, Plots]:
 def _plots(row: Row, most_rows: int) -> Plots:
     heat = None
     if row.tensors[0].shape == row.tensors[-1].shape:
-        values, cells = scan(row.tensors, most_rows, row.tolerance)
+        values, cells = (row.scan or Scan(row.tensors, most_rows, row.tolerance)).finished()
         typical = next(filter(None, map(_root_mean_square, values)), 1.0)
         heat = _heat_plot(cells, typical, _COOL if len(values) == 1 else _WARM)
     else:
-        values = [scan([tensor], 1)[0][0] for tensor in row.tensors]
+        values = [Scan([tensor], 1).finished()[0][0] for tensor in row.tensors]
     found = histogram(values)
     return Plots(found and _histogram_plot(found), heat)
 

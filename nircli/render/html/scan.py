@@ -1,5 +1,6 @@
 """The numbers behind histograms and heat maps, gathered in one pass, block by block."""
 
+import threading
 from collections.abc import Sequence
 from math import ceil, inf, isqrt, prod
 from typing import NamedTuple
@@ -7,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nircli.compare.options import EXACT, Tolerance
-from nircli.compare.tensors.values import unequal
-from nircli.model.blocks import Shape, Slices, box_shape, boxes, in_parallel
+from nircli.compare.tensors.values import shared_boxes, unequal
+from nircli.model.blocks import Shape, Slices, box_shape, in_parallel
 from nircli.model.summary import Summary, block_summary, combined
 from nircli.model.tensor import Array, Tensor
 
 _FEWEST_BINS, _MOST_BINS = 12, 64
-_MOST_BINNED = 1 << 18
+_MOST_BINNED = 1 << 16
+_MOST_WATCHED = 60
+FINE_ROWS = 64
 
 
 class Values(NamedTuple):
@@ -44,39 +47,65 @@ class HeatMap(NamedTuple):
     cells: Array
 
 
-def scan(
-    tensors: Sequence[Tensor], most_rows: int, tolerance: Tolerance = EXACT
-) -> tuple[list[Values], HeatMap]:
-    """Map one tensor's values, or the change between two of one shape.
+class Scan:
+    """Maps one tensor's values, or the change between two of one shape.
 
     A cell of a change is above zero exactly where the diff counts a value in it as changed. The
     map is up to twice as wide as high.
     """
-    shape = tensors[0].shape
-    down = shape[:1] if len(shape) > 1 else ()
-    across = shape[len(down) :]
-    rows, columns = prod(down), prod(across)
-    height, width = min(rows, most_rows), min(columns, 2 * most_rows)
-    # Odd, so that it does not keep step with rows or kernels whose length is a power of two.
-    stride = ceil(tensors[0].size / _MOST_BINNED) | 1
 
-    def reduce(box: Slices) -> tuple[list[Values], Array, Array, Array]:
-        blocks = [tensor.read(box) for tensor in tensors]
-        ys, y_starts = _cells_of(box[: len(down)], down, height)
-        xs, x_starts = _cells_of(box[len(down) :], across, width)
-        sizes = _magnitudes(blocks, tolerance).reshape(prod(box_shape(box[: len(down)])), -1)
+    def __init__(
+        self, tensors: Sequence[Tensor], most_rows: int, tolerance: Tolerance = EXACT
+    ) -> None:
+        self._tensors, self._tolerance, shape = tensors, tolerance, tensors[0].shape
+        self._down = shape[:1] if len(shape) > 1 else ()
+        self._across = shape[len(self._down) :]
+        height, width = min(prod(self._down), most_rows), min(prod(self._across), 2 * most_rows)
+        self._cells, self._lock = np.zeros((height, width)), threading.Lock()
+        self._parts: dict[tuple[int, ...], list[Values]] = {}
+
+    def add(self, box: Slices, *blocks: Array) -> None:
+        """Take in one of the boxes in which a comparison reads the tensors, from any thread."""
+        (height, width), split = self._cells.shape, len(self._down)
+        ys, y_starts = _cells_of(box[:split], self._down, height)
+        xs, x_starts = _cells_of(box[split:], self._across, width)
+        sizes = _magnitudes(blocks, self._tolerance).reshape(prod(box_shape(box[:split])), -1)
         with np.errstate(invalid="ignore"):
             bands = np.stack([band.max(axis=0) for band in np.split(sizes, y_starts[1:])])
             greatest = np.maximum.reduceat(bands, x_starts, axis=1)
+        # Odd, so that it does not keep step with rows or kernels whose length is a power of two.
+        stride = ceil(self._tensors[0].size / _MOST_BINNED) | 1
         values = [Values(block_summary(each), each.ravel()[::stride].copy()) for each in blocks]
-        return values, ys, xs, greatest
+        with self._lock:
+            self._cells[np.ix_(ys, xs)] = np.maximum(self._cells[np.ix_(ys, xs)], greatest)
+            self._parts[_corner(box)] = values
 
-    cells, parts = np.zeros((height, width)), []
-    for values, ys, xs, greatest in in_parallel(reduce, boxes(shape, tensors[-1].chunks)):
-        cells[np.ix_(ys, xs)] = np.maximum(cells[np.ix_(ys, xs)], greatest)
-        parts.append(values)
-    cells[np.isnan(cells)] = inf
-    return [_joined(each) for each in zip(*parts, strict=True)], HeatMap(rows, columns, cells)
+    def finished(self) -> tuple[list[Values], HeatMap]:
+        """Read whatever has not been added."""
+        tensors = self._tensors
+        rest = [x for x in shared_boxes(tensors[0], tensors[-1]) if _corner(x) not in self._parts]
+        list(in_parallel(lambda box: self.add(box, *(each.read(box) for each in tensors)), rest))
+        parts = zip(*(self._parts[corner] for corner in sorted(self._parts)), strict=True)
+        cells = np.where(np.isnan(self._cells), inf, self._cells)
+        return [*map(_joined, parts)], HeatMap(prod(self._down), prod(self._across), cells)
+
+
+class Scans:
+    """Watches a comparison, so that its largest tensors need not be read again for their plots."""
+
+    def __init__(self, tolerance: Tolerance) -> None:
+        self.begun: dict[tuple[Tensor, ...], Scan] = {}
+        self._tolerance = tolerance
+
+    def __call__(self, old: Tensor, new: Tensor, box: Slices, before: Array, after: Array) -> None:
+        has_room = (old, new) in self.begun or len(self.begun) < _MOST_WATCHED
+        if has_room and old.size > _MOST_BINNED and old.is_numeric and new.is_numeric:
+            scan = self.begun.setdefault((old, new), Scan((old, new), FINE_ROWS, self._tolerance))
+            scan.add(box, before, after)
+
+
+def _corner(box: Slices) -> tuple[int, ...]:
+    return tuple(side.start for side in box)
 
 
 def _joined(parts: Sequence[Values]) -> Values:

@@ -6,9 +6,17 @@ import pytest
 from nircli.compare.options import EXACT, Tolerance
 from nircli.model import blocks
 from nircli.model.tensor import ArrayTensor
-from nircli.render.html.scan import histogram
+from nircli.render.html import scan as scanning
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+
+def change_map(old, new, tolerance, most_rows):
+    return scanning.Scan([old, new], most_rows, tolerance).finished()[1]
+
+
+def histogram(tensors):
+    return scanning.histogram([scanning.Scan([each], 1).finished()[0][0] for each in tensors])
 
 
 class Chunked(ArrayTensor):
@@ -60,7 +68,9 @@ def test_a_heat_map_lights_what_the_diff_counts(old, new, tolerance, expected):
 
 
 def test_the_most_negative_integer_has_a_magnitude():
-    assert value_map(ArrayTensor(np.int8([-128, 3])), 8).cells.tolist() == [[128, 3]]
+    assert scanning.Scan([ArrayTensor(np.int8([-128, 3]))], 8).finished()[1].cells.tolist() == [
+        [128, 3]
+    ]
 
 
 def test_histograms_agree_with_numpy():
@@ -98,3 +108,10 @@ def test_extreme_values_are_each_counted_once(values):
 
 def test_no_finite_value_gives_no_histogram():
     assert histogram([ArrayTensor([np.nan, np.inf])]) is None
+
+
+def test_a_large_tensor_is_sampled_but_keeps_its_outlier(monkeypatch):
+    monkeypatch.setattr(scanning, "_MOST_BINNED", 100)
+    values = np.r_[np.random.default_rng(0).random(998), 50, 0]
+    found = histogram([Chunked(values)])
+    assert found.is_sampled and found.counts[0][-1] and found.summaries[0].zeros == 1
