@@ -108,7 +108,7 @@ def _absence(revision: str, path: str) -> NirError:
             if shallow
             else "`git log --oneline` or `git branch --all` for the revisions that there are",
         )
-    if path in names.split("\0"):
+    if not is_index and path in names.split("\0"):
         return _refusal(
             label, "it is a submodule, or a link that leads nowhere", hint="a model's path"
         )

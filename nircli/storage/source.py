@@ -17,7 +17,7 @@ from nircli.model.names import path_text
 
 _Kept = TypeVar("_Kept")
 _MOST_RECENT = 4
-_METADATA_CACHE_BYTES = 2 << 20
+_METADATA_CACHE_BYTES, _CACHE_BYTES_FOR_A_LINK, _MOST_CACHE_BYTES = 2 << 20, 32, 64 << 20
 _EXPORT_AGAIN = "export the model again, or restore the file from version control"
 # h5py turns libhdf5's complaints into whichever of these seems nearest.
 HDF5_ERRORS = (OSError, RuntimeError, ValueError, KeyError, TypeError, OverflowError, MemoryError)
@@ -48,6 +48,15 @@ class Source:
         self._recent.clear()
         with watchdog.watching(self.label):
             self.file.close()
+
+    def make_room(self, links: int) -> None:
+        """A group's names are one cache entry, read again at each look-up unless it fits."""
+        cache = self.file.id.get_mdc_config()
+        size = min(_METADATA_CACHE_BYTES + _CACHE_BYTES_FOR_A_LINK * links, _MOST_CACHE_BYTES)
+        if size > cache.max_size:
+            cache.set_initial_size = True
+            cache.initial_size = cache.min_size = cache.max_size = size
+            self.file.id.set_mdc_config(cache)
 
     def recent(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
         """Open datasets and chunk indexes take memory, so only the latest few are kept."""

@@ -80,6 +80,7 @@ class _Walker:
                 self._member(found, handle, *link, depth)
         else:
             self.is_sharing = True
+            self.source.make_room(len(links))
             self._many_members(found, handle, links, depth)
             self.is_sharing = False
         return found

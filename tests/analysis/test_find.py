@@ -10,8 +10,9 @@ from nircli.analysis.patterns import parse_pattern
 from nircli.analysis.share import node_shares
 from nircli.errors import NirError
 from nircli.model.graph import Graph
+from tests.support.command import run_json
 from tests.support.memory import build
-from tests.support.models import chain, graph
+from tests.support.models import chain, graph, write
 from tests.support.walks import RandomPattern, all_walks, bare, inlined, ladder, random_model
 
 LONGEST = 5
@@ -173,3 +174,16 @@ def test_too_large_a_composition_is_refused(monkeypatch):
 def test_idle_terms():
     pattern = parse_pattern("Conv2d LIF name:z !name:y !IF Conv2d", None)
     assert [term.text for term in idle_terms(build(MLP), pattern)] == ["Conv2d", "name:z", "name:y"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_shares_of_long_models_agree_with_counting_every_match(seed):
+    rng = random.Random(seed)
+    tree = chain(1, **{f"n{n}": bare(rng.choice(["LIF", "Linear"])) for n in range(25)})
+    for start in rng.sample(range(3, 20), seed // 2):
+        tree["edges"].append((f"n{start}", f"n{start + rng.randint(-3, 5)}"))
+    for pattern in ("_+", "LIF _* LIF", "Linear _* LIF _* Linear", "_ _ _+ LIF"):
+        said = run_json("find", write("m.nir", tree), pattern, "--share")
+        walks = [set(match["nodes"]) for match in said["matches"]]
+        counted = {node: sum(node in walk for walk in walks) / len(walks) for node in said["share"]}
+        assert said["share"] == pytest.approx(counted)

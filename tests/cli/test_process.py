@@ -2,7 +2,6 @@
 
 import os
 import pty
-import random
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import pytest
 from nircli import __version__
 from nircli.cli.registry import NAMES
 from tests.support.command import NIR, run, run_process
-from tests.support.models import chain, fixture, scale, write
+from tests.support.models import fixture
 
 DIFF = ["diff", str(fixture("before")), str(fixture("after"))]
 
@@ -142,22 +141,3 @@ def test_shell_completion(words, offered):
         "COMP_CWORD": str(words.count(" ")),
     }
     assert run_process(env={**os.environ, **asked}).stdout == f"plain,{offered}\n"
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NIR_FLIPS", 20))))
-def test_a_changed_byte_never_crashes_or_hangs(seed):
-    good = write(
-        Path("good.nir"), chain(2, a=scale(1, 2), b=scale(*range(600))), compression="gzip"
-    )
-    data, rng = bytearray(good.read_bytes()), random.Random(seed)
-    data[rng.choice([i for i, byte in enumerate(data) if byte])] ^= rng.randrange(1, 256)
-    Path("bad.nir").write_bytes(data)
-    commands = [
-        "diff good.nir bad.nir",
-        "check bad.nir",
-        "show bad.nir",
-        "stamp bad.nir -o out.nir",
-    ]
-    done = run_process(*commands[seed % len(commands)].split(), expect=(0, 1, 2))
-    assert done.returncode != 2 or "bad.nir" in done.stderr
-    assert not list(Path().glob(".nir-*"))

@@ -110,7 +110,10 @@ def test_swapping_the_files_mirrors_the_report():
         return {**change, **swapped, "kind": kind.replace("?", "removed")}
 
     def facts(changes):
-        return sorted(str(sorted((k, v) for k, v in c.items() if k != "factor")) for c in changes)
+        one_way = ("factor", "relative", "cosine")
+        return sorted(
+            str(sorted((k, v) for k, v in c.items() if k not in one_way)) for c in changes
+        )
 
     rng = random.Random(0)
     for _ in range(300):

@@ -28,8 +28,8 @@ def junit(*args, expect):
 
 def test_check_annotations():
     found = annotations("check", WRONG, BATCHED, "absent.nir", expect=2)
-    assert [kind for kind, _, _ in found] == ["error", "warning", "warning", "error", "notice"]
-    assert found[0][1] == {"file": str(WRONG), "title": "shape-mismatch"}
+    assert [kind for kind, _, _ in found] == ["error", "error", *["warning"] * 5, "notice"]
+    assert found[1][1] == {"file": str(WRONG), "title": "shape-mismatch"}
     assert annotations("check", BATCHED, "--strict", expect=1)[0][0] == "error"
 
 
@@ -46,8 +46,8 @@ def test_names_stay_text():
 def test_check_junit_fails_as_the_command_does():
     tree = junit("check", GOOD, WRONG, BATCHED, "absent.nir", expect=2)
     counts = [(suite.get("tests"), suite.get("failures"), suite.get("errors")) for suite in tree]
-    assert counts == [("1", "0", "0"), ("1", "1", "0"), ("2", "0", "0"), ("1", "0", "1")]
-    assert junit("check", BATCHED, "--strict", expect=1).get("failures") == "2"
+    assert counts == [("1", "0", "0"), ("1", "1", "0"), ("5", "0", "0"), ("1", "0", "1")]
+    assert junit("check", BATCHED, "--strict", expect=1).get("failures") == "5"
 
 
 def test_diff_follows_fail_on():
@@ -65,7 +65,7 @@ def test_a_removed_file_is_reported_under_its_own_name():
     for folder in "ab":
         Path(folder).mkdir()
     shutil.copy(GOOD, "a/m.nir")
-    assert {p["file"] for _, p, _ in annotations("diff", "a", "b", expect=1)} == {"a/m.nir"}
+    assert {p["file"] for _, p, _ in annotations("diff", "a", "b", expect=1)[1:]} == {"a/m.nir"}
     assert [suite.get("name") for suite in junit("diff", "a", "b", expect=1)] == ["a/m.nir"]
 
 

@@ -74,7 +74,7 @@ def test_a_cut_spares_changes_of_structure():
     names = [f"{'v' * 100}{number}" for number in range(600)]
     comment = diff_markdown([compared(named_chain(names), named_chain([*names, "new"], 2))])
     assert "Cut to fit" in comment
-    assert table(comment)[-1][:2] == ["+", "new"]
+    assert table(comment)[-2][:2] == ["+", "new"]
     assert "#43; new<br>" in comment
 
 

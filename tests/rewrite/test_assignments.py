@@ -282,3 +282,44 @@ def test_any_selector_selects_or_is_refused(selector):
             assert error.hint
         else:
             assert all(end in edited for edge in edited.all_edges() for end in edge)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "expected"),
+    [
+        ("scale*=10", [10, 20]),
+        ("scale /= 4", [0.25, 0.5]),
+        ("scale+=1", [2, 3]),
+        ("scale-=-1e1", [11, 12]),
+    ],
+)
+def test_arithmetic_works_on_each_nodes_own_values(assignment, expected):
+    write("m.nir", chain(2, a=scale(1, 2), b=scale(5, 5)))
+    run("replace", "m.nir", "--node", "type:Scale", "--all", "--set", assignment, "--in-place")
+    run("show", "m.nir", "a", "--field", "scale", "-o", "a.npy")
+    assert (np.load("a.npy").tolist(), np.load("a.npy").dtype) == (expected, "f4")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "assignment"),
+    [
+        *(
+            ("f4", each)
+            for each in (
+                "scale/=0",
+                "scale*=1e60",
+                "scale*=1e-60",
+                "scale*=x",
+                "scale*=nan",
+                "metadata/note*=2",
+            )
+        ),
+        *(("i1", each) for each in ("scale/=2", "scale*=100")),
+    ],
+)
+def test_arithmetic_that_the_field_cannot_take(dtype, assignment):
+    write("m.nir", chain(2, a=scale(1, 2, dtype=dtype, metadata={"note": "text"})))
+    assert (
+        "try:"
+        in run("replace", "m.nir", "--node", "a", "--set", assignment, "--dry-run", expect=2).stderr
+    )

@@ -53,8 +53,11 @@ CASES = {
         chain(2, lif=lif(2, tau=np.array([0, -3]))),
         "lif",
         "2 of 2 values, down to -3",
-        chain(2, lif=lif(2, tau=1e-9, v_leak=-1)),
+        chain(2, lif=lif(2, tau=1e-4, v_leak=-1)),
     ),
+    "always-fires": (chain(2, lif=lif(2, v_reset=2)), "lif", "above its threshold", GOOD),
+    "no-input": (chain(2, lif=lif(2, r=0)), "lif", "r of lif is 0", GOOD),
+    "time-step": (chain(2, lif=lif(2, tau=5e-6)), "lif", "5e-06", GOOD),
     "duplicate-id": (
         chain(2, a=stamped("x"), b=stamped("x")),
         "b",

@@ -63,6 +63,21 @@ def tangle(rng, size, depth=2):
 
 
 @contextmanager
+def firefox():
+    """Headless and offline."""
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program("firefox-esr")
+    options.add_argument("-headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("services.settings.server", "data:,#remote-settings-dummy/v1")
+    with webdriver.Firefox(options, webdriver.FirefoxService(program("geckodriver"))) as browser:
+        browser.set_window_size(1280, 900)
+        yield browser
+
+
+@contextmanager
 def chromium():
     """Headless, and unable to resolve any host."""
     from selenium import webdriver

@@ -11,7 +11,7 @@ from nircli.cli.support.run_options import FRAMEWORKS, folder_of, input_from, in
 
 _EXAMPLES = """
     nir convert model.nir --from snntorch --to norse -o ported.nir
-    nir convert model.nir --to sinabs --input test.npy --labels y.npy -o ported.nir
+    nir convert model.nir --to sinabs --input x.npy --labels y.npy -o new.nir
     nir convert model.nir --from rockpool --to nir -o plain.nir
 """
 

@@ -22,7 +22,7 @@ _EXAMPLES = """
     nir run model.nir
     nir run model.nir --input test.npy --labels y.npy --min-accuracy 95%
     nir run model.nir --input test.npy --like norse -o run.html
-    nir run model.nir --input images.npy --hold 25 --record type:LIF --save all.npz
+    nir run model.nir --input x.npy --hold 25 --record type:LIF --save all.npz
     nir run model.nir --input test.npy --expect chip.npy
 """
 

@@ -14,7 +14,8 @@ from nircli.model.primitives import PORTS
 from nircli.render.captions import node_caption
 from nircli.render.pictures.folds import without_quiet_runs
 from nircli.render.pictures.parts import Arrow, Drawing, DrawnNode, Form, Status
-from nircli.render.verdicts import moved_most, summary
+from nircli.render.verdicts import summary
+from nircli.render.wording import relative_text
 
 
 def model_drawing(
@@ -40,7 +41,7 @@ def diff_drawing(report: Report) -> Drawing:
         boxes = [*[replace(root, contents=())] * is_shown, *root.contents]
     title = f"{report.a.label} → {report.b.label}"
     return without_quiet_runs(
-        Drawing(title, tuple(boxes), tuple(sketch.arrows), (summary(report), *moved_most(report)))
+        Drawing(title, tuple(boxes), tuple(sketch.arrows), (summary(report),))
     )
 
 
@@ -102,6 +103,12 @@ class _DiffSketch(_Sketch):
                 self._edits[change.node][f"was {change.old}"] = None
             elif change.field is not None:
                 self._edits[change.node][change.field] = None
+        self._ranks: dict[str | None, str] = {}
+        for rank, change in zip(
+            ("most", "2nd most", "3rd most"), report.moved_most(), strict=False
+        ):
+            moved = f"{change.field} {relative_text(change.relative or 0)}"
+            self._ranks.setdefault(change.node, f"moved {rank}: {moved}")
 
     def paired_level(self, path: str) -> list[DrawnNode]:
         """The graph at `path` in A, laid over its partner."""
@@ -148,7 +155,7 @@ class _DiffSketch(_Sketch):
             box,
             path=path,
             name=box.name if old_name == box.name else f"{old_name} → {box.name}",
-            captions=(*box.captions, listing(edits, most=3)),
+            captions=(*box.captions, listing(edits, most=3), self._ranks.get(path, "")),
             contents=tuple(self.paired_level(path) if is_graph(self._a[path]) else ()),
         )
 

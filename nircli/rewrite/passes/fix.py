@@ -7,14 +7,18 @@ from functools import partial
 from nircli.errors import NirError
 from nircli.model.graph import Graph
 from nircli.model.names import join, path_text
-from nircli.model.ops import Op, Rename
+from nircli.model.ops import Op, Rename, SetFields
+from nircli.model.primitives import ShapeRule
+from nircli.model.shape_rules import per_axis
+from nircli.model.tensor import setting_tensor
 from nircli.rewrite.draft import Draft, Pass, drafting
 from nircli.rewrite.edit import Edit, Remark, RemarkKind
 from nircli.rewrite.passes.old_release import RELEASE, drop_newer_fields
+from nircli.rules.checks.fields import scalar_field
 from nircli.rules.checks.structure import dangling_edge
 from nircli.rules.checks.upstream import upstream_rejects
 from nircli.rules.engine import RULES, check_graph
-from nircli.rules.finding import Finding
+from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import Rule
 from nircli.rules.settings import Settings
 
@@ -36,7 +40,21 @@ def fix_passes(settings: Settings) -> list[Pass]:
 
     One repair can show the shape that another needs. No repair undoes another, so they settle.
     """
-    return [partial(_repair, rules, settings) for rules in ([dangling_edge], RULES)]
+    passes: list[Pass] = [partial(_repair, rules, settings) for rules in ([dangling_edge], RULES)]
+    return passes + [_pair_sizes] * (settings.levels.get(scalar_field.name) is not Level.OFF)
+
+
+def _pair_sizes(graph: Graph) -> Iterator[Op | Remark]:
+    """One number for a pool's size is no fault, but every importer wants a pair."""
+    for path, node in graph.walk():
+        sizes = node.fields.items() if node.rule is ShapeRule.POOLING else ()
+        single = {name: t for name, t in sizes if name in node.specs and t.size == 1}
+        pairs = {
+            n: setting_tensor(pair, t) for n, t in single.items() if (pair := per_axis(node, n, 2))
+        }
+        if pairs:
+            yield SetFields(path, pairs)
+            yield Remark(RemarkKind.FIXED, "a pool's sizes, now pairs", (path_text(path),))
 
 
 def _repair(rules: Sequence[Rule], settings: Settings, graph: Graph) -> Iterator[Op | Remark]:

@@ -11,7 +11,6 @@ from nircli.model.node import Node
 from nircli.model.ops import SetFields
 from nircli.model.primitives import MOST_AXES, Extent, ShapeRule
 from nircli.model.resolve import faults, missing_fields, unknown_fields, wanted_shape
-from nircli.model.shape_rules import per_axis
 from nircli.model.tensor import Tensor, filled, setting_tensor
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.finding import Finding, Level
@@ -100,8 +99,7 @@ def batch_axis(model: CheckedModel) -> Iterator[Finding]:
 def scalar_field(model: CheckedModel) -> Iterator[Finding]:
     """A field is a single number, or a port's shape is empty.
 
-    It takes the node's shape here, or for a pool's size both axes, but `nir.read` and most chip
-    libraries want that spelled out.
+    It takes the node's shape here, but `nir.read` and most chip libraries want that spelled out.
     `nir fix` does so, unless the neighbours disagree on the shape or say nothing of it.
     """
     for path, node, primitive in model.primitives():
@@ -109,9 +107,6 @@ def scalar_field(model: CheckedModel) -> Iterator[Finding]:
             values = node.integers("shape")
             names = ["shape"] if values is not None and not any(values) else []
             message = f"{named(path)} has an empty shape, {bracketed(values or ())}"
-        elif primitive.rule is ShapeRule.POOLING:
-            yield from _single_sizes(path, node)
-            continue
         else:
             present = {f: node.fields[f] for f in primitive.parameters if f in node.fields}
             names = [f for f, t in present.items() if t.is_numeric and not t.ndim]
@@ -131,16 +126,6 @@ def scalar_field(model: CheckedModel) -> Iterator[Finding]:
         else:
             hint = "export it with its full shape: from this file that would be a guess"
             yield Finding(path, message, hint, field=field)
-
-
-def _single_sizes(path: str, node: Node) -> Iterator[Finding]:
-    single = {f: t for f, t in node.fields.items() if f in node.specs and t.size == 1}
-    pairs = {
-        f: setting_tensor(sizes, t) for f, t in single.items() if (sizes := per_axis(node, f, 2))
-    }
-    if pairs:
-        message = f"{named(path)} has a single number for {listing(pairs)}"
-        yield Finding(path, message, "writes a pair for each", repair=SetFields(path, pairs))
 
 
 def _spelled_out(node: Node, name: str, shape: Shape) -> Tensor:

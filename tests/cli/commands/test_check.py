@@ -16,7 +16,7 @@ def rules(*args, expect=(0, 1)):
 
 def test_exit_status():
     assert run("check", GOOD, "--strict").stdout == "no findings in 1 file\n"
-    assert "2 warnings" in run("check", BATCHED).stdout
+    assert "5 warnings" in run("check", BATCHED).stdout
     assert "--strict" in run("check", BATCHED, "--strict", expect=1).stdout
     assert "1 error in 2 files" in run("check", GOOD, WRONG, expect=1).stdout
     assert "name a file" in run("check", expect=2).stderr
@@ -82,7 +82,7 @@ def test_a_bad_pattern_is_refused_before_any_file_is_read():
 def test_list_rules_shows_configured_levels():
     Path("nir.toml").write_text('[check.levels]\ndead-end = "off"\n')
     levels = {each["rule"]: each["level"] for each in run_json("check", "--list-rules")["rules"]}
-    assert len(levels) == 18 and (levels["dead-end"], levels["policy"]) == ("off", "error")
+    assert len(levels) == 21 and (levels["dead-end"], levels["policy"]) == ("off", "error")
     assert all(name in run("check", "--list-rules").stdout for name in levels)
 
 
@@ -109,6 +109,7 @@ def test_paths_in_the_configuration_are_relative_to_it(monkeypatch):
     Path("chips/mine.toml").write_text("[limits]\ninputs = 12\n")
     Path("nir.toml").write_text(
         '[check]\ntarget = "chips/mine.toml"\n'
+        '[check.levels]\ntime-step = "off"\n'
         '[[check.exceptions]]\nrule = "batch-axis"\nnode = "type:Input"\n'
         '[[check.exceptions]]\nrule = "batch-axis"\nfile = "models/old/*"\nreason = "archived"\n'
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import nircli
 from tests.support.checking import upstream_reads
 from tests.support.command import run
 from tests.support.models import chain, fixture, graph, lif, port, write
@@ -17,7 +18,7 @@ def test_upstream_reads_the_result_and_a_second_run_leaves_it_alone(name):
     assert not upstream_reads(path)
     assert "~ " in run("fix", path, "--in-place").stdout
     assert upstream_reads(path)
-    run("check", path, "--strict")
+    assert {each.rule for each in nircli.check(path).findings} <= {"time-step"}
     before = path.stat().st_ino, path.read_bytes()
     assert "nothing to change" in run("fix", path, "--in-place").stdout
     assert (path.stat().st_ino, path.read_bytes()) == before

@@ -6,14 +6,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from nircli.render.html import page as html
 from nircli.render.html.page import diff_page, model_page
 from tests.support.command import run
 from tests.support.memory import build
 from tests.support.models import FIXTURES, affine, chain, fixture, lif, linear, scale, write
-from tests.support.pictures import AWKWARD_NAMES, chromium, compared, named_chain, shown
+from tests.support.pictures import AWKWARD_NAMES, compared, named_chain, shown
 
 LIT_PIXELS = """
 const image = document.querySelector(".heat img");
@@ -23,46 +23,6 @@ const {data, width} = canvas.getImageData(0, 0, image.naturalWidth, image.natura
 return [...Array(data.length / 4).keys()].filter((n) => data[4 * n + 3])
   .map((n) => [Math.floor(n / width), n % width]);
 """
-
-
-class Reader:
-    def __init__(self, browser, folder):
-        self.browser, self.folder = browser, folder
-
-    def open(self, page):
-        (self.folder / "page.html").write_text(page, "utf-8")
-        self.browser.get((self.folder / "page.html").as_uri())
-
-    def all(self, selector):
-        return self.browser.find_elements("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-
-    def is_dark(self):
-        colour = self.all("body")[0].value_of_css_property("background-color")
-        return int(re.search(r"\d+", colour)[0]) < 128
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def reader(browser, tmp_path):
-    yield Reader(browser, tmp_path)
-    # Script errors, and anything that the page's policy had to block.
-    assert browser.get_log("browser") == []
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +45,7 @@ def test_each_changed_tensor_has_its_plots_and_nothing_is_fetched(reader, retrai
 
 def test_a_click_on_a_node_reaches_its_changes(reader, retrained):
     reader.open(retrained)
-    reader.all("a.box")[-1].click()
+    reader.click_on(reader.all("a.box")[-1])
     assert reader.texts(".card:target .title") == ["4"]
     assert reader.texts(".box.current .name") == ["~ 4"]
     top = "return document.querySelector(':target').getBoundingClientRect().top / innerHeight"
@@ -96,7 +56,7 @@ def test_the_keyboard_is_enough(reader, retrained):
     reader.open(retrained)
     reader.press(Keys.TAB, Keys.TAB, Keys.ENTER)
     assert reader.texts(".card:focus .title") == ["0"]
-    reader.press(Keys.TAB, Keys.ENTER)
+    reader.press(Keys.TAB, Keys.TAB, Keys.ENTER)
     assert len(reader.all(".rows > details:not([open])")) == 1
     reader.press("j")
     assert reader.texts(".card:focus .title") == ["4"]
@@ -136,10 +96,10 @@ def test_names_and_metadata_stay_text(reader):
 
 def test_a_narrow_window_does_not_scroll_sideways(reader, retrained):
     phone = {"width": 380, "height": 700, "deviceScaleFactor": 1, "mobile": False}
-    reader.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    reader.emulate("setDeviceMetricsOverride", phone)
     reader.open(retrained)
     width = reader.browser.execute_script("return document.documentElement.scrollWidth")
-    reader.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    reader.emulate("clearDeviceMetricsOverride", {})
     assert width <= 380
 
 

@@ -92,6 +92,16 @@ function readCell(map, x, y) {
   return `[${rows}${span(column, width, map.dataset.columns)}] ${map.dataset.quantity} ${value}`;
 }
 
+// Firefox follows a link into a picture without scrolling to it.
+for (const link of document.querySelectorAll(".back")) {
+  const shape = document.querySelector(`${link.hash} > rect`);
+  const show = () => {
+    shape.closest(".graph").scrollIntoView({ block: "nearest" });
+    reveal(shape);
+  };
+  link.addEventListener("click", () => setTimeout(show));
+}
+
 const pointer = document.body.appendChild(document.createElement("output"));
 Object.assign(pointer, { id: "pointer", hidden: true });
 for (const kind of ["pointermove", "pointerdown", "scroll"]) {
