@@ -82,6 +82,10 @@ def conditions(report: Report) -> list[str]:
     options = report.options
     stopped_early = options.verdict_only and report.failed
     said = loosenings(options, 0 if stopped_early else report.ignored)
+    if options.verdict_only and report.behaviour and not report.behaviour.obstacle:
+        from nircli.render.behaviour import scores
+
+        said += scores(report.behaviour)
     if report.changes and (options.fail_on != frozenset(ChangeClass) or report.same):
         failing = {change.change_class for change in report.changes} & options.fail_on
         if failing:
@@ -120,7 +124,9 @@ def note_text(note: Caveat) -> str:
 def hints(report: Report) -> list[str]:
     """Return the caveats, and what to try next."""
     is_open = report.options.by is By.FUNCTION and report.changes and not report.behaviour
-    return [*map(note_text, report.notes), *["--run says how much this matters"] * bool(is_open)]
+    is_settled = report.behaviour and not report.behaviour.obstacle and not report.behaviour.same
+    notes = [n for n in report.notes if not (is_settled and n.kind is CaveatKind.PERMUTED)]
+    return [*map(note_text, notes), *["--run says how much this matters"] * bool(is_open)]
 
 
 def neutral_texts(report: Report, most: int | None = None) -> list[str]:

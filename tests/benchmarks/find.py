@@ -35,11 +35,11 @@ def models():
     }
 
 
-def seconds(model, pattern):
+def seconds(model, pattern, *flags):
     with patch("nircli.storage.reader.read_graph", return_value=build(model)):
         gc.collect()
         start = time.process_time()
-        run("find", os.devnull, pattern, "--no-config", expect=(0, 1))
+        run("find", os.devnull, pattern, "--no-config", *flags, expect=(0, 1))
         return time.process_time() - start
 
 
@@ -47,7 +47,9 @@ if __name__ == "__main__":
     # As the installed command does.
     gc.set_threshold(200_000, 50, 100)
     shapes = models()
-    print("| WalkPattern |", " | ".join(shapes), "|")
-    for pattern in PATTERNS:
-        times = (median(seconds(model, pattern) for _ in range(3)) for model in shapes.values())
-        print(f"| `{pattern}` |", " | ".join(f"{each:.2f}" for each in times), "|", flush=True)
+    print("| Pattern |", " | ".join(shapes), "|")
+    for words in (*((pattern,) for pattern in PATTERNS), ("_+", "--share")):
+        times = (median(seconds(model, *words) for _ in range(3)) for model in shapes.values())
+        print(
+            f"| `{' '.join(words)}` |", " | ".join(f"{each:.2f}" for each in times), "|", flush=True
+        )

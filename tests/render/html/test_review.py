@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from selenium.webdriver import ActionChains
-from selenium.webdriver.support.wait import WebDriverWait
 
 from nircli.render.html.page import diff_page, model_page
 from tests.support.command import run
@@ -74,8 +73,8 @@ def test_a_card_leads_back_to_its_node(reader):
     reader.browser.set_window_size(500, 800)
     reader.open(diff_page([compared(layers(9), layers(9, 0.1))]))
     reader.all(".back")[-1].click()
-    assert reader.texts(".box:target .name") == ["~ fc9"]
-    WebDriverWait(reader, 10).until(lambda _: reader.value(IS_IN_VIEW.format(".box:target rect")))
+    assert reader.texts(".box.current .name") == ["~ fc9"]
+    assert reader.value(IS_IN_VIEW.format(".box.current"))
 
 
 def test_an_added_subgraph_shows_its_fields(reader):

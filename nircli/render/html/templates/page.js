@@ -92,14 +92,16 @@ function readCell(map, x, y) {
   return `[${rows}${span(column, width, map.dataset.columns)}] ${map.dataset.quantity} ${value}`;
 }
 
-// Firefox follows a link into a picture without scrolling to it.
+// Left to itself, Firefox follows a link into a picture only as far as the picture's top.
 for (const link of document.querySelectorAll(".back")) {
-  const shape = document.querySelector(`${link.hash} > rect`);
-  const show = () => {
-    shape.closest(".graph").scrollIntoView({ block: "nearest" });
-    reveal(shape);
-  };
-  link.addEventListener("click", () => setTimeout(show));
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const box = document.querySelector(link.hash);
+    select(link.closest(".card"));
+    box.focus({ preventScroll: true });
+    box.closest(".graph").scrollIntoView({ block: "nearest" });
+    reveal(box);
+  });
 }
 
 const pointer = document.body.appendChild(document.createElement("output"));
