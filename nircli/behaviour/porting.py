@@ -11,6 +11,8 @@ from nircli.rewrite.draft import drafting
 from nircli.rewrite.edit import Edit, Refusal
 from nircli.rewrite.passes.convert import convert
 from nircli.rewrite.passes.fix import fix_passes
+from nircli.rules.checks.values import non_positive_tau
+from nircli.rules.engine import check_graph
 from nircli.rules.finding import Level
 from nircli.rules.importers.predicting import importer_findings
 from nircli.rules.settings import Settings
@@ -31,6 +33,8 @@ def converted(root: Graph, source: Arithmetic, target: Framework) -> Edit:
         ]:
             hint = "another framework" if left[0].is_convertible else left[0].hint.partition(";")[0]
             raise Refusal(*cut_short((each.message for each in left), 4), hint=hint)
+        for fault in check_graph(after, rules=[non_positive_tau]).findings:
+            raise Refusal(fault.message, hint=fault.hint)
     return edit
 
 

@@ -126,7 +126,7 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
         return value
 
     texts_of(top.get("sources", []), "sources")
-    name = text_of(top.get("name", stem), "name")
+    name = text_of(top.get("name", stem), "name") or stem
     models = table_of(top.get("neurons", {}), "[neurons]", _NEURONS)
     others = [kind for kind in PRIMITIVES if kind not in (*_NEURONS, *PORTS, GRAPH)]
     if not models:
@@ -152,7 +152,8 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
 
 def _time_step(written: object) -> float | Formula | None:
     if isinstance(written, str):
-        return Formula(written, "dt", ("tau", "r"))
+        formula = Formula(written, "dt", ("tau", "r"))
+        return formula if formula.names else _time_step(float(formula({})))
     if written is None:
         return None
     if not isinstance(written, int | float) or not 0 < written < inf:
