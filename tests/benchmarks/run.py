@@ -55,7 +55,7 @@ WORK = {
         compared("256 MB, equal, both uncompressed", "big_plain", "big_plain_copy", 0),
         ("256 MB, one field replaced", REPLACE.split(), 0, None, [*PYTHON, READ_AND_WRITE]),
         alone("256 MB, `nir check`", "check", "big.nir"),
-        alone("256 MB, `nir check --target`", "check", "big.nir", "--target", "norse", status=1),
+        alone("256 MB, `nir check --target`", "check", "big.nir", "--target", "norse"),
         alone("256 MB, `nir quantize`", "quantize", "big.nir", "--bits", "8", "-o", "out.nir"),
         alone("256 MB, every weight changed, as HTML", *HTML.split(), status=1),
     ],

@@ -16,8 +16,8 @@ from nircli.render.html.png import png_url
 from nircli.render.html.scan import FINE_ROWS, HeatMap, Histogram, Scan, Values, histogram
 from nircli.render.wording import distinct_numbers, number, percent
 
-_MOST_FINE_MAPS = 60
-_COARSE_ROWS = 32
+# Each of these numbers of maps that a page passes halves their sides.
+_CROWDS = 60, 200
 _LEVELS = 60
 # Every map has this scale: powers of ten of its tensor's root mean square.
 _LEAST_POWER, _GREATEST_POWER = -3, 1
@@ -81,7 +81,7 @@ class Plots(NamedTuple):
 
 
 def plot_rows(rows: Sequence[Row]) -> dict[Row, Plots]:
-    most_rows = FINE_ROWS if len(rows) <= _MOST_FINE_MAPS else _COARSE_ROWS
+    most_rows = FINE_ROWS >> sum(len(rows) > crowd for crowd in _CROWDS)
     with progress.task("Plotting", sum(t.nbytes for row in rows for t in row.tensors)):
         return {row: _plots(row, most_rows) for row in rows}
 
