@@ -48,6 +48,7 @@ if __name__ == "__main__":
     gc.set_threshold(200_000, 50, 100)
     shapes = models()
     print("| Pattern |", " | ".join(shapes), "|")
+    print("| --- " * (len(shapes) + 1) + "|")
     for words in (*((pattern,) for pattern in PATTERNS), ("_+", "--share")):
         times = (median(seconds(model, *words) for _ in range(3)) for model in shapes.values())
         print(
