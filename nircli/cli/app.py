@@ -60,7 +60,7 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, message="nir (nircli) %(version)s")
 def nir(**_: object) -> None:
-    """Show, compare, check, edit and merge NIR spiking-network files.
+    """Review, run, port, edit and merge NIR spiking-network files.
 
     Exit status: 0 same, clean, found or done; 1 different, findings, not found or conflict;
     2 no answer.

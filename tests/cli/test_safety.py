@@ -168,8 +168,8 @@ def test_edits_merges_and_revisions_where_open_files_are_held(model, tmp_path, m
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
     init()
     commit(model.read_bytes(), "model.nir")
-    run(*EDIT)
-    run("fix", model, "--for-nir", "1.0.4", "--in-place")
+    assert not run(*EDIT).stderr
+    assert not run("fix", model, "--for-nir", "1.0.4", "--in-place").stderr
     run("replace", "model.nir", "--node", "3", "--set", "v_threshold=3", "--in-place")
     run("merge", "HEAD:model.nir", model, "model.nir", "-o", model)
     assert (field("1", "v_threshold"), field("3", "v_threshold")) == (2, 3)
