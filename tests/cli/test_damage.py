@@ -76,15 +76,18 @@ def test_the_inputs_of_a_run_with_a_changed_byte_or_cut_short(good, batch):
     np.save("y.npy", np.arange(3))
     np.savez_compressed("x.npz", input=x)
     run("run", good, "--input", "x.npy", "--record", "input", "--record", "n", "--save", "x.h5")
-    Path("like.toml").write_bytes((files("nircli.frameworks") / "data/sinabs.toml").read_bytes())
+    run("run", good, "--input", "x.npy", "--save", "out.npy")
+    Path("like.toml").write_bytes((files("nircli.frameworks") / "data/nir.toml").read_bytes())
     uses = [
         ("x.npy", "--input {}"),
         ("x.npz", "--input {}"),
         ("x.h5", "--input {}"),
-        ("x.h5", "--input x.npy --expect {}"),
+        ("out.npy", "--input x.npy --expect {}"),
         ("y.npy", "--input x.npy --labels {}"),
         ("like.toml", "--input x.npy --like {}"),
     ]
+    for source, flags in uses:
+        run("run", good, *flags.format(source).split())
     lines = []
     for seed in range(batch * BATCH, (batch + 1) * BATCH):
         rng, (source, flags) = random.Random(seed), uses[seed % len(uses)]
