@@ -200,5 +200,4 @@ def _let_flags_win(flags: dict[str, Any], rivals: dict[str, Any]) -> None:
 
 def _inside(folder: Folder, other: str) -> str:
     """As with diff(1), a directory beside a file stands for its own file of that name."""
-    name = Path(other).name
-    return folder.models.get(name) or str(Path(folder.name, name))
+    return folder.file(Path(other).name)

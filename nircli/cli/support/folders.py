@@ -3,33 +3,43 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from nircli.errors import NirError
 from nircli.model.names import natural_key
 
 
-class Folder(NamedTuple):
-    """`models` has the name to open for each path below it."""
+@dataclass(frozen=True)
+class Folder:
+    """One in git comes with its `paths`. One on disk is walked only if its models are asked for."""
 
     name: str
-    models: dict[str, str]
+    paths: list[str] | None = None
+
+    def file(self, path: str) -> str:
+        """Return the name by which to open a path below it."""
+        if self.paths is None:
+            return str(Path(self.name, path))
+        return self.name + path if self.name.endswith((":", "/")) else f"{self.name}/{path}"
+
+    @cached_property
+    def models(self) -> dict[str, str]:
+        paths = models_in(Path(self.name)) if self.paths is None else self.paths
+        return {path: self.file(path) for path in paths}
 
 
 def as_folder(name: str) -> Folder | None:
     if Path(name).is_dir():
-        return Folder(name, {path: str(Path(name, path)) for path in models_in(Path(name))})
+        return Folder(name)
     from nircli.git.revisions import in_git
 
     if (parts := in_git(name)) is None:
         return None
     from nircli.git.objects import models_at
 
-    if (paths := models_at(*parts)) is None:
-        return None
-    start = name if name.endswith((":", "/")) else f"{name}/"
-    return Folder(name, {path: start + path for path in paths})
+    return None if (paths := models_at(*parts)) is None else Folder(name, paths)
 
 
 def with_wildcards_expanded(names: Iterable[str]) -> Iterator[str]:
