@@ -72,7 +72,7 @@ def trace_gradients(root: Graph, training: Collection[str] | None = None) -> Gra
     flow = circuit.step_network
     loop_of = {path: number for number, loop in enumerate(circuit.loops) for path in loop}
     modes = _modes(flow, steps, trained, loop_of)
-    gradient_path = modes.keys() & circuit.reached(circuit.outputs, backwards=True)
+    gradient_path = modes.keys() & circuit.alive
     nodes = []
     loops: dict[int, list[str]] = defaultdict(list)
     for path, node in steps.items():

@@ -26,12 +26,12 @@ from nircli.model.names import bracketed
 from nircli.model.ops import PutNode
 from nircli.model.primitives import INPUT, OUTPUT
 from nircli.model.tensor import Array
-from nircli.simulate.glimpse import Glimpse, window_around
+from nircli.simulate.glimpse import MOST_LAYERS_SHOWN, Glimpse, window_around
 from nircli.simulate.labels import labels_of
 from nircli.simulate.program import Arithmetic, Program
 from nircli.simulate.stimulus import InputOptions, Stimulus, check_fraction
 
-_VARIANTS_AT_ONCE, _MOST_GLIMPSES = 8, 40
+_VARIANTS_AT_ONCE = 8
 
 
 class NoEvidence(NirError):
@@ -215,7 +215,7 @@ def _glimpses(run: SideBySide, result: Behaviour) -> dict[str, tuple[Glimpse, Gl
     window, rival = window_around(step, run.stimulus.steps), run.rivals[0]
     shown = sorted((*result.layers, *result.outputs), key=lambda each: each is not result.first)
     found = {}
-    for each in [each for each in shown if each.same or each.first][:_MOST_GLIMPSES]:
+    for each in [each for each in shown if each.same or each.first][:MOST_LAYERS_SHOWN]:
         new = partial(Glimpse, sample, window, prod(run.first.shape(each.node)), each.neuron)
         found[each.node] = new(), new()
     block = run.tiling.block_of(sample)

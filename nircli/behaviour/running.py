@@ -21,7 +21,7 @@ from nircli.model.tensor import Array
 from nircli.simulate.activity import Answers, Counts
 from nircli.simulate.divergence import Divergence
 from nircli.simulate.engine import Runner, Stretch, on_every_core, tiling_of
-from nircli.simulate.glimpse import Glimpse, window_around
+from nircli.simulate.glimpse import MOST_LAYERS_SHOWN, Glimpse, window_around
 from nircli.simulate.labels import labels_of
 from nircli.simulate.program import Arithmetic, Program
 from nircli.simulate.stimulus import (
@@ -35,7 +35,6 @@ from nircli.simulate.stimulus import (
 
 # Makes room for a recording of this shape and dtype.
 Allocate = Callable[[Shape, str], Any]
-_MOST_GLIMPSES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +191,7 @@ class _Recorder:
             self.arrays[name] = requests.allocate and requests.allocate(shape, program.dtype)
         self.glimpses: dict[str, LayerGlimpse] = {}
         shown = [*program.circuit.inputs, *program.neuron_layers, *program.circuit.outputs]
-        for path in shown[:_MOST_GLIMPSES] if requests.wants_glimpses else ():
+        for path in shown[:MOST_LAYERS_SHOWN] if requests.wants_glimpses else ():
             new = partial(Glimpse, 0, window_around(0, stimulus.steps), prod(program.shape(path)))
             self.glimpses[path] = LayerGlimpse(new(), new() if path in program.dynamics else None)
 

@@ -112,6 +112,11 @@ class Circuit:
             pending += _cyclic_parts(rest.subgraph(part))
         return frozenset(late)
 
+    @cached_property
+    def alive(self) -> frozenset[str]:
+        """The Outputs, and every node that leads to one."""
+        return frozenset(self.reached(self.outputs, backwards=True))
+
     def reached(
         self, starts: Iterable[str], *, backwards: bool = False, avoiding: Container[str] = ()
     ) -> set[str]:

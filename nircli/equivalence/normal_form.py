@@ -11,7 +11,7 @@ from nircli.circuit.circuit import Circuit
 from nircli.equivalence.factors import Diagonal, Factor, Kernel, Pool, applied, bias_of, factors_of
 from nircli.equivalence.maps import LinearMap, Undecided, identity
 from nircli.frameworks.dynamics import values_of
-from nircli.frameworks.schedule import Feed, Schedule
+from nircli.frameworks.schedule import Schedule, feeds_of
 from nircli.model.blocks import Shape
 from nircli.model.graph import Edge
 from nircli.model.node import Node
@@ -96,11 +96,8 @@ def normal_form(circuit: Circuit) -> NormalForm:
 class _Builder:
     def __init__(self, circuit: Circuit) -> None:
         self.circuit, self.shapes = circuit, infer_shapes(circuit.root)
-        self.alive = circuit.reached(circuit.outputs, backwards=True) | {*circuit.inputs}
-        self.feeds: dict[str, list[Feed]] = {p: [] for p in circuit.nodes if p in self.alive}
-        for source, target, _ in circuit.wires:
-            if target in self.alive:
-                self.feeds[target].append(Feed(source, (source, target) in circuit.late))
+        self.alive = circuit.alive | {*circuit.inputs}
+        self.feeds = {p: feeds for p, feeds in feeds_of(circuit).items() if p in self.alive}
         self.signals: dict[str, _Signal] = {}
 
     def form(self) -> NormalForm:
@@ -112,7 +109,7 @@ class _Builder:
             # A loop with no neuron in it has no finite product, so its nodes stay as they are.
             if not linear.is_loop(group):
                 self.signals[group[0]] = self._through(group[0], factors[group[0]])
-        order = Schedule({path: tuple(feeds) for path, feeds in self.feeds.items()}).groups
+        order = Schedule(self.feeds).groups
         layers = {p: self._layer(p) for group in order for p in group if p not in self.signals}
         for path in [p for p, each in layers.items() if "delay" in each.fields]:
             _move_gains_past(path, layers)

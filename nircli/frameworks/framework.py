@@ -14,7 +14,7 @@ from nircli.toml_files import Mistake, built_in_names, load_data_file, table_of,
 
 _HOME = Path(__file__).parent / "data"
 _NEURONS = [name for name, each in PRIMITIVES.items() if Family.NEURON in each.families]
-_KEYS: tuple[str, ...] = (
+_KEYS = (
     "name",
     "title",
     "sources",
@@ -23,9 +23,15 @@ _KEYS: tuple[str, ...] = (
     "loop-start",
     "subtraction",
     "types",
+    "other-types",
+    "pads-sum-pools",
+    "fuses-loops",
+    "neurons",
+    "needs",
+    "misreads",
+    "cautions",
+    "quirks",
 )
-_KEYS = (*_KEYS, "other-types", "pads-sum-pools", "fuses-loops", "neurons", "needs")
-_KEYS = (*_KEYS, "misreads", "cautions", "quirks")
 # What a neuron's `write` formulas are given: the step that its fields are to produce.
 WANTED = ("decay", "synapse_decay", "gain", "offset", "threshold", "reset_to", "dt")
 _FORMULAS: tuple[str, ...] = ("decay", "gain", "offset", "start")

@@ -47,13 +47,18 @@ class Schedule:
         return len(group) > 1 or any(feed.source == group[0] for feed in self.feeds[group[0]])
 
 
+def feeds_of(circuit: Circuit) -> dict[str, tuple[Feed, ...]]:
+    """Return the edges into each node, late where they close a loop."""
+    return {
+        path: tuple(Feed(source, (source, path) in circuit.late) for source in sources)
+        for path, sources in circuit.producers.items()
+    }
+
+
 def schedule_of(circuit: Circuit, framework: Framework) -> Schedule:
-    edges = [wire[:2] for wire in circuit.wires]
     if not framework.is_depth_first:
-        feeds: dict[str, list[Feed]] = {path: [] for path in circuit.nodes}
-        for edge in edges:
-            feeds[edge[1]].append(Feed(edge[0], edge in circuit.late))
-        return Schedule({path: tuple(found) for path, found in feeds.items()})
+        return Schedule(feeds_of(circuit))
+    edges = [wire[:2] for wire in circuit.wires]
     visited = [*visits(circuit.root, "", framework)]
     place = {path: n for n, path in enumerate(p for p in visited if p in circuit.nodes)}
     handed_on: dict[str, tuple[str, set[str]]] = {}
@@ -67,7 +72,9 @@ def schedule_of(circuit: Circuit, framework: Framework) -> Schedule:
             unbiased.add(weights)
         elif inner := [p for p in visits(level, path, framework) if p in circuit.nodes]:
             handed_on |= {join(path, port): (inner[-1], {*inner}) for port in level.outputs}
-    feeds = {path: [] for path in circuit.nodes if path in place or path in circuit.outputs}
+    feeds: dict[str, list[Feed]] = {
+        path: [] for path in circuit.nodes if path in place or path in circuit.outputs
+    }
     for source, target in edges:
         last, inside = handed_on.get(source, (source, set()))
         source = source if target in inside else last

@@ -4,7 +4,7 @@ import numpy as np
 
 from nircli.model.tensor import Array
 
-MOST_STEPS_SHOWN, MOST_NEURONS_SHOWN = 500, 256
+MOST_LAYERS_SHOWN, MOST_STEPS_SHOWN, MOST_NEURONS_SHOWN = 40, 500, 256
 
 
 def window_around(step: int, steps: int) -> slice:

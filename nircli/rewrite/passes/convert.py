@@ -45,7 +45,7 @@ from nircli.simulate.program import Program
 def convert(draft: Draft, source: Program, target: Framework) -> None:
     """Rewrite the draft, whose model is the source's."""
     dt = target.dt if isinstance(target.dt, float) else source.dt
-    alive = source.circuit.reached(source.circuit.outputs, backwards=True)
+    alive = source.circuit.alive
     for path, resolved in source.nodes.items():
         if (
             resolved.node.type not in PORTS

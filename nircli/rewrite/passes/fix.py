@@ -58,8 +58,7 @@ def _pair_sizes(graph: Graph) -> Iterator[Op | Remark]:
 
 
 def _repair(rules: Sequence[Rule], settings: Settings, graph: Graph) -> Iterator[Op | Remark]:
-    found = check_graph(graph, replace(settings, target=None), lambda _: False, rules).findings
-    found = tuple(finding for finding in found if not _is_renaming(finding))
+    found = [each for each in _findings(graph, settings, rules) if not _renaming(each)]
     yield from dict.fromkeys(op for finding in found for op in finding.repairs)
     for finding in found:
         if finding.repair:
@@ -67,17 +66,21 @@ def _repair(rules: Sequence[Rule], settings: Settings, graph: Graph) -> Iterator
             yield Remark(RemarkKind.FIXED, what, (path_text(finding.node),))
 
 
-def _is_renaming(finding: Finding) -> bool:
-    return finding.rule == upstream_rejects.name and isinstance(finding.repair, Rename)
-
-
 def _rename(draft: Draft, settings: Settings) -> None:
     """Only `nir fix` renames: a run or a comparison speaks of the names in the file."""
-    found = check_graph(
-        draft.result(), replace(settings, target=None), lambda _: False, [upstream_rejects]
-    )
-    for finding in reversed(found.findings):  # a subgraph's nodes before the subgraph
-        if _is_renaming(finding) and isinstance(repair := finding.repair, Rename):
+    # Reversed, so that a subgraph's nodes come before the subgraph.
+    for finding in reversed(_findings(draft.result(), settings, [upstream_rejects])):
+        if repair := _renaming(finding):
             draft.apply(repair)
             draft.moved[finding.node] = join(repair.level, *repair.names.values())
             draft.note(RemarkKind.FIXED, finding.rule, [finding.node])
+
+
+def _findings(graph: Graph, settings: Settings, rules: Sequence[Rule]) -> Sequence[Finding]:
+    """No repair depends on values or on a target, so neither is looked at."""
+    return check_graph(graph, replace(settings, target=None), lambda _: False, rules).findings
+
+
+def _renaming(finding: Finding) -> Rename | None:
+    is_of_a_node = finding.rule == upstream_rejects.name
+    return finding.repair if is_of_a_node and isinstance(finding.repair, Rename) else None

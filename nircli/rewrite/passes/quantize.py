@@ -56,10 +56,7 @@ def quantize(root: Graph, bits: int, selectors: Sequence[str] = (), integers: bo
 
 
 def _groups(circuit: Circuit) -> list[_Group]:
-    nodes = circuit.nodes
-    feeding: dict[str, list[str]] = {path: [] for path in nodes}
-    for source, target, _ in circuit.wires:
-        feeding[target].append(source)
+    nodes, feeding = circuit.nodes, circuit.producers
     group_of = {
         p: _Group([p])
         for p, node in nodes.items()

@@ -34,7 +34,7 @@ from nircli.rewrite.edit import Remark, RemarkKind
 def drop_dead_ends(graph: Graph) -> Iterator[Op | Remark]:
     """Remove the nodes from which no Output can be reached. Inputs stay, being the interface."""
     circuit = lower(graph)
-    alive = {p for path in circuit.reached(circuit.outputs, backwards=True) for p in prefixes(path)}
+    alive = {p for path in circuit.alive for p in prefixes(path)}
     for path, level in graph.levels():
         for name in level.order if not path or path in alive else ():
             if join(path, name) not in alive and level.nodes[name].type not in PORTS:

@@ -194,7 +194,7 @@ def _depth_first(circuit: Circuit, framework: Framework) -> Iterator[Prediction]
                 )
                 yield Prediction(Effect.CHANGED, path, text, hint)
     if circuit.inputs and (unrun := [path for path in circuit.nodes if path not in schedule.feeds]):
-        alive = circuit.reached(circuit.outputs, backwards=True)
+        alive = circuit.alive
         for path in [path for path in unrun if path in alive and path in in_loop][:1]:
             yield Prediction(
                 Effect.DROPPED, path, "leaves out a loop that no Input reaches", "`nir remove`"
