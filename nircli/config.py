@@ -39,7 +39,7 @@ def find_config() -> Config | None:
 
 
 def _our_tables(path: Path) -> Mapping[str, Any] | None:
-    document = read_toml(path, "configuration", remedy="mend it, or --no-config")
+    document = read_toml(path, "configuration", remedy="fix it, or --no-config")
     tools = document.get("tool")
     tables = tools.get("nir") if isinstance(tools, dict) else None
     if tables is None:

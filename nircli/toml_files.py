@@ -12,11 +12,11 @@ from nircli.errors import NirError, suggest
 _Parsed = TypeVar("_Parsed")
 
 
-class Mistake(Exception):
+class SchemaError(Exception):
     """Something wrong in a file's contents. Its arguments are the cause and the hint."""
 
 
-def read_toml(path: Path, role: str, remedy: str = "mend that line") -> dict[str, Any]:
+def read_toml(path: Path, role: str, remedy: str = "fix that line") -> dict[str, Any]:
     """`role` says what the file is for, and `remedy` what to try on a syntax error."""
     ledger.note_input(path)
     try:
@@ -54,8 +54,8 @@ def load_data_file(
         raise NirError(f"there is no {role} '{name}'", hint=hint)
     try:
         return parse(read_toml(path, role), path.stem)
-    except Mistake as mistake:
-        cause, hint = mistake.args
+    except SchemaError as error:
+        cause, hint = error.args
         raise unusable(path, role, cause, hint=hint) from None
 
 
@@ -64,28 +64,32 @@ def table_of(
 ) -> dict[str, Any]:
     """Return a table that has only `keys`. `hints` has advice for some that it must not have."""
     if not isinstance(value, dict):
-        raise Mistake(f"{place} must be a table, not {value!r}", "a line such as key = value in it")
+        raise SchemaError(
+            f"{place} must be a table, not {value!r}", "a line such as key = value in it"
+        )
     table: dict[str, Any] = {}
     for written, entry in value.items():
         key = written if written in keys else written.replace("_", "-")
         if key not in keys:
             hint = (hints or {}).get(key) or suggest(key, keys)
-            raise Mistake(f"'{written}' in {place} is an unknown key", hint)
+            raise SchemaError(f"'{written}' in {place} is an unknown key", hint)
         if key in table:
-            raise Mistake(f"'{key}' in {place} is given twice, with - and with _", "keep one")
+            raise SchemaError(f"'{key}' in {place} is given twice, with - and with _", "keep one")
         table[key] = entry
     return table
 
 
 def texts_of(value: object, place: str, choices: Collection[str] | None = None) -> tuple[str, ...]:
     if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
-        raise Mistake(f"{place} takes a list of text, not {value!r}", 'a list such as ["a", "b"]')
+        raise SchemaError(
+            f"{place} takes a list of text, not {value!r}", 'a list such as ["a", "b"]'
+        )
     return tuple(text_of(each, place, choices) for each in value)
 
 
 def text_of(value: object, place: str, choices: Collection[str] | None = None) -> str:
     if not isinstance(value, str):
-        raise Mistake(f"{place} takes text, not {value!r}", "text in quotes")
+        raise SchemaError(f"{place} takes text, not {value!r}", "text in quotes")
     if choices is not None and value not in choices:
-        raise Mistake(f"'{value}' in {place} is not known", suggest(value, choices))
+        raise SchemaError(f"'{value}' in {place} is not known", suggest(value, choices))
     return value

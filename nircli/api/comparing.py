@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from nircli.api.files import Model, opened
-from nircli.behaviour.reviewing import gated, review
 from nircli.compare.options import make_options
 from nircli.compare.report import Report
+from nircli.workflows.reviewing import gated, review
 
 
 def diff(
@@ -52,11 +52,11 @@ def diff(
         or blame
         or any(x is not None for x in (input, labels, like, dt, reset, max_drop, min_agreement))
     ):
-        from nircli.behaviour.comparing import RunPlan, arithmetics_of
         from nircli.compare.behaviour import Gate
-        from nircli.simulate.stimulus import InputOptions
+        from nircli.data.samples import DataOptions
+        from nircli.workflows.comparing import RunPlan, arithmetics_of
 
-        fed = InputOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
+        fed = DataOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
         plan = RunPlan(
             fed, arithmetics_of(like or "nir", dt, reset), Gate(max_drop, min_agreement), blame
         )

@@ -104,7 +104,7 @@ def stamp(model: Model) -> Graph:
 
 def simplify(model: Model, *, force: bool = False) -> Graph:
     """Drop the nodes that do nothing, and fuse linear ones. The result is the same by function."""
-    from nircli.behaviour.simplifying import simplified
+    from nircli.workflows.simplifying import simplified
 
     return guarded(simplified(as_graph(model)), force)
 

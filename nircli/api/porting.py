@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from os import PathLike
 
 from nircli.api.files import Model, as_graph
-from nircli.behaviour.porting import converted
 from nircli.compare.options import several
 from nircli.frameworks.framework import load_framework
 from nircli.model.graph import Graph
 from nircli.rewrite.guard import guarded
 from nircli.rewrite.passes import quantize as quantizing
 from nircli.simulate.program import Arithmetic
+from nircli.workflows.porting import converted
 
 
 def convert(

@@ -7,13 +7,13 @@ from os import PathLike
 import numpy as np
 
 from nircli.api.files import Model, opened
-from nircli.behaviour.preparing import import_obstacle, runnable
-from nircli.behaviour.results import Run
-from nircli.behaviour.running import Requests, run_program
 from nircli.compare.options import several
+from nircli.data.samples import DataOptions
 from nircli.frameworks.framework import load_framework
 from nircli.simulate.program import Arithmetic, Program
-from nircli.simulate.stimulus import InputOptions
+from nircli.workflows.preparing import import_obstacle, runnable
+from nircli.workflows.results import Run
+from nircli.workflows.running import Requests, run_program
 
 
 def run(
@@ -39,7 +39,7 @@ def run(
     The result has `output`, `arrays`, `accuracy`, `failed` and `to_dict()`. Arrays are steps ×
     samples × shape.
     """
-    options = InputOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
+    options = DataOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
     arithmetic = Arithmetic(load_framework(like), dt, reset)
     requests = Requests(min_accuracy, expect, several(record), np.empty)
     with opened(model) as graph:

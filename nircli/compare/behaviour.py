@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from nircli.data.samples import DataOptions, Samples
 from nircli.simulate.divergence import ROUNDING, Moment
-from nircli.simulate.glimpse import Glimpse
+from nircli.simulate.plot_window import PlotWindow
 from nircli.simulate.program import Program
-from nircli.simulate.stimulus import InputOptions, Stimulus
 
 
 class LayerBehaviour(NamedTuple):
@@ -40,19 +40,19 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Behaviour:
-    """With an `obstacle`, which says why, the models were not run. `glimpses` are by A's path."""
+    """With an `obstacle`, which says why, the models were not run. `plots` are by A's path."""
 
     programs: tuple[Program, Program]
-    options: InputOptions
+    options: DataOptions
     gate: Gate
     obstacle: str | None = None
-    stimulus: Stimulus | None = None
+    stimulus: Samples | None = None
     layers: tuple[LayerBehaviour, ...] = ()
     outputs: tuple[LayerBehaviour, ...] = ()
     agreement: float | None = None
     accuracy: tuple[float, float] | None = None
     blame: tuple[Blame, ...] | None = None
-    glimpses: Mapping[str, tuple[Glimpse, Glimpse]] = field(default_factory=dict)
+    plots: Mapping[str, tuple[PlotWindow, PlotWindow]] = field(default_factory=dict)
 
     @property
     def same(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nircli.model.tensor import Array
-from nircli.toml_files import Mistake, text_of
+from nircli.toml_files import SchemaError, text_of
 
 _MOST_CHARACTERS = 300
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -51,7 +51,7 @@ class Formula:
 
     def __init__(self, written: object, place: str, known: Collection[str]) -> None:
         if type(written) not in (str, int, float) or len(str(written)) > _MOST_CHARACTERS:
-            raise Mistake(f"{place} takes a number or a short formula", 'one such as "1 - m"')
+            raise SchemaError(f"{place} takes a number or a short formula", 'one such as "1 - m"')
         self.text, self.names = str(written), set[str]()
         self._place, self._known = place, known
         try:
@@ -91,6 +91,6 @@ class Formula:
         terms = [self._compiled(part) for part in parts]
         return lambda known: function(*(np.asarray(term(known), np.float64) for term in terms))
 
-    def _unreadable(self) -> Mistake:
+    def _unreadable(self) -> SchemaError:
         hint = f"numbers, + - * / **, comparisons, A if TEST else B, and {', '.join(_FUNCTIONS)}"
-        return Mistake(f"{self._place} is not a formula: {self.text}", hint)
+        return SchemaError(f"{self._place} is not a formula: {self.text}", hint)

@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 
 from nircli.frameworks.formulas import Formula
 from nircli.model.primitives import GRAPH, PORTS, PRIMITIVES, Family
-from nircli.toml_files import Mistake, built_in_names, load_data_file, table_of, text_of, texts_of
+from nircli.toml_files import (
+    SchemaError,
+    built_in_names,
+    load_data_file,
+    table_of,
+    text_of,
+    texts_of,
+)
 
 _HOME = Path(__file__).parent / "data"
 _NEURONS = [name for name, each in PRIMITIVES.items() if Family.NEURON in each.families]
@@ -128,7 +135,7 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
 
     def switch(key: str, default: bool) -> bool:
         if type(value := top.get(key, default)) is not bool:
-            raise Mistake(f"{key} takes true or false, not {value!r}", f"{key} = true")
+            raise SchemaError(f"{key} takes true or false, not {value!r}", f"{key} = true")
         return value
 
     texts_of(top.get("sources", []), "sources")
@@ -136,7 +143,7 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
     models = table_of(top.get("neurons", {}), "[neurons]", _NEURONS)
     others = [kind for kind in PRIMITIVES if kind not in (*_NEURONS, *PORTS, GRAPH)]
     if not models:
-        raise Mistake("it describes no neuron", "a table such as [neurons.LIF]")
+        raise SchemaError("it describes no neuron", "a table such as [neurons.LIF]")
     return Framework(
         name,
         text_of(top.get("title", name), "title"),
@@ -163,7 +170,9 @@ def _time_step(written: object) -> float | Formula | None:
     if written is None:
         return None
     if not isinstance(written, int | float) or not 0 < written < inf:
-        raise Mistake(f"dt cannot be {written!r}", "a number above 0, or a formula in tau and r")
+        raise SchemaError(
+            f"dt cannot be {written!r}", "a number above 0, or a formula in tau and r"
+        )
     return float(written)
 
 
@@ -174,7 +183,7 @@ def _neuron_model(kind: str, written: object) -> NeuronModel:
     inverse = table_of(table.pop("write", {}), f"write in {place}", PRIMITIVES[kind].fields)
     write = {key: Formula(text, f"write.{key} in {place}", WANTED) for key, text in inverse.items()}
     if write and (missing := [name for name in PRIMITIVES[kind].required if name not in write]):
-        raise Mistake(f"write in {place} has no {missing[0]}", f"write.{missing[0]} = 0")
+        raise SchemaError(f"write in {place} has no {missing[0]}", f"write.{missing[0]} = 0")
     table = ({"threshold": "v_threshold"} if spikes else {}) | table
     names = variable_names(kind)
     formulas = {key: Formula(text, f"{key} in {place}", names) for key, text in table.items()}
@@ -183,11 +192,13 @@ def _neuron_model(kind: str, written: object) -> NeuronModel:
 
 def _needs(written: object, place: str) -> tuple[Need, ...]:
     if not isinstance(written, list):
-        raise Mistake(f"{place.strip('[]')} takes a list of tables", f"a {place} table for each")
+        raise SchemaError(
+            f"{place.strip('[]')} takes a list of tables", f"a {place} table for each"
+        )
     found = []
     for table in (table_of(each, place, ("types", "test", "wording")) for each in written):
         if not (types := texts_of(table.get("types"), f"types in {place}", PRIMITIVES)):
-            raise Mistake(f"types in {place} is empty", 'types = ["LIF"]')
+            raise SchemaError(f"types in {place} is empty", 'types = ["LIF"]')
         names = set.intersection(*map(variable_names, types))
         test = Formula(table.get("test"), f"test in {place}", names)
         wording = text_of(table.get("wording", f"needs {test.text}"), f"wording in {place}")

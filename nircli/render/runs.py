@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nircli.behaviour.results import Expectation, Run
+from nircli.data.samples import DataOptions, Samples
 from nircli.frameworks.framework import Framework
 from nircli.render.wording import counted
 from nircli.simulate.divergence import Moment
 from nircli.simulate.program import Program
-from nircli.simulate.stimulus import InputOptions, Stimulus
+from nircli.workflows.results import Expectation, Run
 
 _REASONS = {
     "given": "as given",
@@ -29,7 +29,7 @@ def share(fraction: float) -> str:
     return ">99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
 
 
-def input_text(stimulus: Stimulus, options: InputOptions) -> str:
+def input_text(stimulus: Samples, options: DataOptions) -> str:
     size = f"{counted(stimulus.samples, 'sample')} of {counted(stimulus.steps, 'step')}"
     if stimulus.label is None:
         return f"{size} of random spikes at rate {options.rate:g}, seed {options.seed}"

@@ -21,7 +21,7 @@ _REMEDIES = {
     "shape-mismatch": "shapes that fit the neighbours",
     "field-shape": "a value that fits the node",
     "missing-port": "keeping an Input and an Output",
-    "dangling-edge": "mending the model first (`nir check`)",
+    "dangling-edge": "fixing the model first (`nir check`)",
 }
 
 

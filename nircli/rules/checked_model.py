@@ -68,7 +68,7 @@ class CheckedModel:
         return {} if self.batch_repairs else width_repairs(self.root, self.signals, self.shapes)
 
     @cached_property
-    def mended(self) -> Graph:
+    def fixed(self) -> Graph:
         """Without batch axes, and with every Flatten that counted one put right."""
         return apply(self.unbatched, self.flatten_repairs.values())
 
@@ -76,7 +76,7 @@ class CheckedModel:
     def signal_shapes(self) -> Mapping[Signal, set[Shape]]:
         """Every shape that some node gives to a signal or takes from it. Sound ones have one."""
         found: dict[Signal, set[Shape]] = {}
-        for path, shapes in infer_shapes(self.mended).items():
+        for path, shapes in infer_shapes(self.fixed).items():
             ends = (
                 (self.signals.into(path), shapes.input),
                 (self.signals.out_of(path), shapes.output),
@@ -91,7 +91,7 @@ class CheckedModel:
             return None
         from nircli.rules.chips.fit import Fit
 
-        return Fit(self.mended, self.settings.target)
+        return Fit(self.fixed, self.settings.target)
 
     def primitives(self) -> Iterator[tuple[str, Node, Primitive]]:
         for path, node in self.nodes.items():

@@ -241,7 +241,7 @@ def test_identity_names_duplicate_ids():
 
 
 def test_the_digest_recipe_is_pinned():
-    """People store digests. If this fails, mend the code, never the values."""
+    """People store digests. If this fails, fix the code, never the values."""
     digests = {}
     for name in ("snn_base", "sinabs_cnn", "snn_rleaky_nested", "fault_attrs_extra", "v1.0.8_meta"):
         with load(fixture(name)) as model:

@@ -55,7 +55,7 @@ def test_faults_that_a_model_had_do_not_block_an_edit(edit):
             lambda m: nircli.replace(m, "p", {"metadata/nir_id": "x", "scale": [1]}),
             r"p takes \[1\]",
         ),
-        # One fault mended and another made is still a new fault.
+        # One fault fixed and another made is still a new fault.
         (lambda m: nircli.replace(m, "b", {"weight": np.ones((2, 2)), "bias": [0, 0]}), "n takes"),
         (lambda m: nircli.insert(m, "a", "x", {"scale": [1] * 9}, type="Scale"), r"x takes \[9\]"),
         (lambda m: nircli.insert(m, "n", "x", source=m, source_node="n"), "tau of x is infinite"),

@@ -91,7 +91,7 @@ def test_a_subgraph_goes_whole():
     assert ("fc1", "fc2") in nir.read("out.nir").edges
 
 
-def test_a_rename_mends_a_dangling_edge_and_a_name_with_a_slash():
+def test_a_rename_fixes_a_dangling_edge_and_a_name_with_a_slash():
     broken = graph(chain(1, a=scale(1))["nodes"], [("input", "b"), ("b", "output")])
     edit(write("m.nir", broken), "rename --node a --to b")
     assert set(nir.read("out.nir").nodes) == {"input", "b", "output"}

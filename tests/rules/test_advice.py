@@ -55,7 +55,7 @@ def test_a_readout_of_zeros_and_a_stated_time_step():
         line_of((4, 6, 6), (2,), n=lif(4, 6, 6), fc=dense(144, 2)),
     ],
 )
-def test_the_command_in_a_hint_mends_the_fault(tree):
+def test_the_command_in_a_hint_fixes_the_fault(tree):
     (finding,) = nircli.check(write("m.nir", tree)).findings
     assert not following(finding.hint)
 

@@ -33,12 +33,12 @@ def command(file: str, destination: Destination, **flags: Any) -> int:
     It moves gains into weights, retimes, swaps primitives for equal ones and lays loops out. It
     then runs both, says how well they agree, and lists what could not be carried over.
     """
-    from nircli.behaviour.porting import agreement, converted
-    from nircli.behaviour.preparing import import_obstacle
     from nircli.frameworks.framework import load_framework
     from nircli.render.terminal.behaviour import port_lines
     from nircli.simulate.program import Arithmetic
     from nircli.storage.reader import read_graph
+    from nircli.workflows.porting import agreement, converted
+    from nircli.workflows.preparing import import_obstacle
 
     options, target = input_from(flags), load_framework(flags["to"], folder_of("to"))
     source = Arithmetic(load_framework(flags["like"], folder_of("like")), flags["dt"])

@@ -29,7 +29,7 @@ from nircli.cli.support.run_options import (
 from nircli.compare.options import By, ChangeClass, change_classes, check_tolerance, make_options
 
 if TYPE_CHECKING:
-    from nircli.behaviour.comparing import RunPlan
+    from nircli.workflows.comparing import RunPlan
 
 _IMPLY_A_RUN = ("input", "labels", "hold", "like", "dt", "reset", "max_drop", "min_agreement")
 _EXAMPLES = """
@@ -132,8 +132,8 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
       metadata   metadata and HDF5 attributes     names     a renamed node
       behaviour  what a run showed
     """
-    from nircli.behaviour.reviewing import gated
     from nircli.cli.support.comparing import Style, compare_directories, compare_files
+    from nircli.workflows.reviewing import gated
 
     _let_flags_win(flags, {"close": False, "rtol": 0})
     _let_flags_win(flags, {"quiet": False, "stat": False, "verbose": False})
@@ -182,8 +182,8 @@ def _plan(flags: dict[str, Any], output_format: str) -> "RunPlan | None":
             raise click.UsageError(f"--no-run contradicts --{typed[0].replace('_', '-')}")
     elif flags["run"] is False or not (flags["run"] or is_asked or any(map(was_typed, RANDOM))):
         return None
-    from nircli.behaviour.comparing import RunPlan, arithmetics_of
     from nircli.compare.behaviour import Gate
+    from nircli.workflows.comparing import RunPlan, arithmetics_of
 
     arithmetics = arithmetics_of(
         flags["like"] or "nir", flags["dt"], flags["reset"], folder_of("like")

@@ -24,7 +24,7 @@ _EXAMPLES = """
 def command(file: str, for_nir: str | None, destination: Destination) -> int:
     """Repair the findings that have one right repair.
 
-    It broadcasts 0-d fields, strips batch and time axes, infers empty and absent shapes, mends a
+    It broadcasts 0-d fields, strips batch and time axes, infers empty and absent shapes, fixes a
     Flatten that counted the batch axis, and redirects edges that can only mean one node. What
     would be a guess is listed and left.
     """

@@ -51,14 +51,14 @@ def command(file: str, save: str | None, output_format: str, out: str | None, **
     Reports each layer's activity, the synaptic operations and, with --labels, the accuracy.
     Without --input, the model is fed seeded random spikes.
     """
-    from nircli.behaviour.preparing import import_obstacle, runnable
-    from nircli.behaviour.running import Requests, run_program
-    from nircli.behaviour.saving import check_destination, save_run
     from nircli.frameworks.framework import load_framework
     from nircli.git.revisions import open_model
     from nircli.simulate.program import Arithmetic, Program
     from nircli.storage.arrays import scratch_array
     from nircli.storage.atomic import replacing
+    from nircli.workflows.preparing import import_obstacle, runnable
+    from nircli.workflows.running import Requests, run_program
+    from nircli.workflows.saving import check_destination, save_run
 
     options, expect = input_from(flags), path_flag(flags, "expect")
     framework = load_framework(flags["like"], folder_of("like"))

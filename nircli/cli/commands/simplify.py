@@ -20,8 +20,8 @@ def command(file: str, destination: Destination) -> int:
     Neurons keep their names, order and values. The result is written only if it is the same by
     function.
     """
-    from nircli.behaviour.simplifying import simplified
     from nircli.storage.reader import read_graph
+    from nircli.workflows.simplifying import simplified
 
     with read_graph(file) as root:
         return carry_out(simplified(root), destination)

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from nircli.behaviour.reviewing import review
 from nircli.cli import output
 from nircli.cli.support.folders import Folder
 from nircli.cli.support.pictures import PICTURES
@@ -14,9 +13,10 @@ from nircli.compare.report import Report, Unreadable
 from nircli.errors import NirError
 from nircli.git.revisions import open_model
 from nircli.model.names import natural_key
+from nircli.workflows.reviewing import review
 
 if TYPE_CHECKING:
-    from nircli.behaviour.comparing import RunPlan
+    from nircli.workflows.comparing import RunPlan
 
 
 @dataclass(frozen=True)

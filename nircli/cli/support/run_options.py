@@ -9,7 +9,7 @@ import click
 from nircli.cli.base import FILE, active_config, was_typed
 
 if TYPE_CHECKING:
-    from nircli.simulate.stimulus import InputOptions
+    from nircli.data.samples import DataOptions
 
 _Command = Callable[..., int]
 FRAMEWORKS = "nir, snntorch, norse, sinabs, rockpool, or a .toml file"
@@ -97,9 +97,9 @@ def path_flag(flags: dict[str, Any], name: str) -> str | None:
     return str(folder_of(name) / flags[name])
 
 
-def input_from(flags: dict[str, Any]) -> "InputOptions":
+def input_from(flags: dict[str, Any]) -> "DataOptions":
     """Typed flags for random spikes win over a configured input, and contradict a typed one."""
-    from nircli.simulate.stimulus import InputOptions
+    from nircli.data.samples import DataOptions
 
     random = {name: flags[name] for name in RANDOM}
     if typed := [name for name in RANDOM if was_typed(name)]:
@@ -108,4 +108,4 @@ def input_from(flags: dict[str, Any]) -> "InputOptions":
         unset = {"input": None, "batch_first": False, "hold": None, "labels": None}
         flags = flags | {name: value for name, value in unset.items() if not was_typed(name)}
     given, labels = path_flag(flags, "input"), path_flag(flags, "labels")
-    return InputOptions(given, flags["batch_first"], flags["hold"], labels=labels, **random)
+    return DataOptions(given, flags["batch_first"], flags["hold"], labels=labels, **random)

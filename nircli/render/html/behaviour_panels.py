@@ -8,7 +8,7 @@ import numpy as np
 from nircli.compare.behaviour import Behaviour, LayerBehaviour
 from nircli.render import behaviour as words
 from nircli.render.html.charts import BLUE, ORANGE, Chart, Panel, Trace, raster, traces
-from nircli.simulate.glimpse import Glimpse
+from nircli.simulate.plot_window import PlotWindow
 
 
 class BehaviourSection(NamedTuple):
@@ -47,13 +47,13 @@ def _panels(behaviour: Behaviour) -> Iterator[Panel]:
         if repeats and layer is not first:
             continue
         name, rate, state = words.layer_cells(layer)
-        glimpses = behaviour.glimpses.get(layer.node)
+        plots = behaviour.plots.get(layer.node)
         is_spiking = layer.node in program.spiking and layer.to in behaviour.programs[1].spiking
-        charts = [_overlay(layer, *glimpses, is_spiking)] if glimpses else []
+        charts = [_overlay(layer, *plots, is_spiking)] if plots else []
         yield Panel(name, state, rate, charts, layer is first)
 
 
-def _overlay(layer: LayerBehaviour, a: Glimpse, b: Glimpse, is_spiking: bool) -> Chart:
+def _overlay(layer: LayerBehaviour, a: PlotWindow, b: PlotWindow, is_spiking: bool) -> Chart:
     moment = layer.first
     if is_spiking:
         is_shown = (

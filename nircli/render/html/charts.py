@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from nircli.model.tensor import Array
 from nircli.render.html.png import png_url
-from nircli.simulate.glimpse import Glimpse
+from nircli.simulate.plot_window import PlotWindow
 
 # Each reads on light and on dark.
 BLUE, ORANGE, GREY = "#3d7bf0", "#e8781c", "#8d96a8"
@@ -72,12 +72,12 @@ def index_axis(label: str, start: int, count: int, most: int = 5) -> Axis:
     return axis(label, start - 0.5, start + count - 0.5, is_whole=True, most=most)
 
 
-def raster(*glimpses: Glimpse, marked: tuple[int, int] | None = None) -> Chart:
+def raster(*plots: PlotWindow, marked: tuple[int, int] | None = None) -> Chart:
     """Return one layer's spikes, or two runs' over each other. `marked` is a step and a neuron."""
-    first = glimpses[0]
+    first = plots[0]
     steps, neurons = first.values.shape
-    a, b = first.values, glimpses[-1].values
-    colours = [BLUE] if len(glimpses) == 1 else [GREY, BLUE, ORANGE]
+    a, b = first.values, plots[-1].values
+    colours = [BLUE] if len(plots) == 1 else [GREY, BLUE, ORANGE]
     pixels = np.select([a > b, b > a, a != 0], [2, 3, 1]).astype(np.uint8)
     if steps <= _FEW_STEPS:  # a gap on either side sets each spike apart
         pixels = np.kron(pixels, np.array([[0], [1], [1], [1], [1], [0]], np.uint8))
@@ -115,11 +115,11 @@ def traces(title: str, quantity: str, lines: Sequence[Trace], steps: slice) -> C
     return Chart(title, x, axis(quantity, low, high), legend, lines=drawn)
 
 
-def liveliest(glimpse: Glimpse, activity: Array) -> list[tuple[int, Trace]]:
+def liveliest(window: PlotWindow, activity: Array) -> list[tuple[int, Trace]]:
     """Return traces of a few neurons, with their numbers, from the most active down the ranks."""
     ranked = np.argsort(-activity, kind="stable")[: max(1, np.count_nonzero(activity))]
     chosen = ranked[:: max(1, len(ranked) // len(_TRACE_COLOURS))].tolist()
     return [
-        (glimpse.first + n, Trace(f"neuron {glimpse.first + n}", colour, glimpse.values[:, n]))
+        (window.first + n, Trace(f"neuron {window.first + n}", colour, window.values[:, n]))
         for n, colour in zip(chosen, _TRACE_COLOURS, strict=False)
     ]

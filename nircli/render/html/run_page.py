@@ -5,7 +5,6 @@ from math import isfinite
 
 import numpy as np
 
-from nircli.behaviour.results import Run
 from nircli.frameworks.dynamics import Dynamics
 from nircli.model.tensor import Array
 from nircli.render.captions import node_caption
@@ -20,7 +19,8 @@ from nircli.render.runs import (
     share,
 )
 from nircli.render.wording import counted
-from nircli.simulate.glimpse import Glimpse
+from nircli.simulate.plot_window import PlotWindow
+from nircli.workflows.results import Run
 
 
 def run_page(run: Run) -> str:
@@ -35,7 +35,7 @@ def run_page(run: Run) -> str:
     notes = [] if run.min_accuracy is None else [accuracy_text(run)]
     notes += [expectation_text(run.expect)] if run.expect else []
     verdict = ("Fails" if run.failed else "Passes") if notes else ""
-    if left_out := sum(layer.path not in run.glimpses for layer in run.layers):
+    if left_out := sum(layer.path not in run.plots for layer in run.layers):
         notes.append(f"To stay small, this page leaves out {counted(left_out, 'layer')}.")
     return rendered(
         "run.html",
@@ -51,7 +51,7 @@ def run_page(run: Run) -> str:
 
 def _panels(run: Run) -> Iterator[Panel]:
     program, layers = run.program, {layer.path: layer for layer in run.layers}
-    for path, (output, membrane) in run.glimpses.items():
+    for path, (output, membrane) in run.plots.items():
         sources = [feed.source for feed in program.schedule.feeds[path]]
         if path not in layers and len(sources) == 1 and sources[0] in layers:
             continue
@@ -74,7 +74,7 @@ def _panels(run: Run) -> Iterator[Panel]:
         yield Panel(path, node_caption(program.circuit.root, path), facts, charts)
 
 
-def _membranes(dynamics: Dynamics, membrane: Glimpse, activity: Array) -> Chart:
+def _membranes(dynamics: Dynamics, membrane: PlotWindow, activity: Array) -> Chart:
     chosen = liveliest(membrane, activity)
     lines = [line for _, line in chosen]
     if (threshold := dynamics.threshold) is not None:

@@ -70,9 +70,9 @@ def verdict(results: Sequence[Result], config: str | None) -> str:
     if len(read) < len(results):
         parts.append(f"{counted(len(results) - len(read), 'file')} could not be checked")
     if fixable := sum(finding.fixable for finding in findings):
-        parts.append(f"`nir fix` mends {fixable:,}")
+        parts.append(f"`nir fix` fixes {fixable:,}")
     if convertible := sum(finding.is_convertible for finding in findings):
-        parts.append(f"`nir convert` mends {convertible:,}")
+        parts.append(f"`nir convert` fixes {convertible:,}")
     if excepted := sum(result.excepted for result in read):
         parts.append(f"{excepted:,} excepted")
     if any(finding.level is Level.WARNING for finding in findings) and read[0].strict:
@@ -86,7 +86,7 @@ def verdict_lines(results: Sequence[Result], config: str | None, width: int) -> 
 
 
 def left_lines(left: Result, width: int) -> Iterator[Line]:
-    """List what `nir fix` could not mend."""
+    """List what `nir fix` could not fix."""
     if left.findings:
         yield line((f"left, since a repair would be a guess: {_tally(left.findings)}", STRONG))
         yield from _finding_lines(left.findings, width)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nircli.behaviour.results import Run
 from nircli.model.tensor import Array
 from nircli.render.runs import (
     accuracy_text,
@@ -30,6 +29,7 @@ from nircli.render.terminal.lines import (
 )
 from nircli.render.wording import configuration_texts
 from nircli.simulate.activity import LayerActivity
+from nircli.workflows.results import Run
 
 _BARS = "▁▂▃▄▅▆▇█"
 _HEADINGS = ("layer", "type", "neurons", "rate", "silent", "saturated")

@@ -68,7 +68,7 @@ def group_of_nodes(root: Graph, selectors: Sequence[str]) -> tuple[str, list[str
 
 
 def check_name(level: EditableGraph, name: str) -> None:
-    """A name that only an edge mentions is free: taking it is how such an edge is mended."""
+    """A name that only an edge mentions is free: taking it is how such an edge is fixed."""
     if "/" in name:
         own = name.removeprefix(f"{level.path}/").strip("/").replace("/", ".")
         raise Refusal(

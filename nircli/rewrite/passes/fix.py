@@ -24,7 +24,7 @@ from nircli.rules.settings import Settings
 
 
 def fix_graph(root: Graph, settings: Settings, for_nir: str | None = None) -> Edit:
-    """Mend the model. A finding that `settings` turns off or excepts is left."""
+    """Fix the model. A finding that `settings` turns off or excepts is left."""
     if for_nir not in (None, RELEASE):
         raise NirError(f"cannot fix a model for nir {for_nir}", hint=f"{RELEASE}, or no release")
     with drafting(root, "fix the faults") as draft:

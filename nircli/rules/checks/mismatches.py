@@ -24,7 +24,7 @@ from nircli.rules.rule import rule
 def shape_mismatch(model: CheckedModel) -> Iterator[Finding]:
     """A node cannot take the shape that arrives along an edge.
 
-    A node that fits neither of its neighbours is reported once. `nir fix` mends a Flatten whose
+    A node that fits neither of its neighbours is reported once. `nir fix` fixes a Flatten whose
     `input_type` is wrong, or whose `start_dim` counted the batch axis, where that satisfies both
     sides; fields of one value on a wider layer; and a subgraph's port that alone disagrees.
     """

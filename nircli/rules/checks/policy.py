@@ -28,7 +28,7 @@ def target(model: CheckedModel) -> Iterator[Finding]:
     if (chosen := model.settings.target) and chosen.importer:
         from nircli.rules.importers.predicting import importer_findings
 
-        for each in importer_findings(model.root, model.mended, chosen.importer):
+        for each in importer_findings(model.root, model.fixed, chosen.importer):
             # A chip computes in its own way, so only what keeps a model from reaching it counts.
             if (
                 not chosen.is_chip

@@ -25,7 +25,7 @@ def dangling_edge(model: CheckedModel) -> Iterator[Finding]:
     """An edge names a node that does not exist.
 
     `nir fix` redirects the edges where a graph has exactly one missing name and one node without
-    edges, and that node fits there. It also mends edges in the style of early releases: to
+    edges, and that node fits there. It also fixes edges in the style of early releases: to
     `sub.input` for the subgraph `sub`, or to `sub` beside nodes named `sub.input` and `sub.output`.
     """
     redirects = _redirects(model)

@@ -47,4 +47,4 @@ def _inferable(model: CheckedModel, found: Finding) -> Finding:
         )
     if value and repair:
         return replace(found, hint=f"sets it to {bracketed(value)}", repair=repair)
-    return replace(found, hint="mending the shapes around it first: until then it is a guess")
+    return replace(found, hint="fixing the shapes around it first: until then it is a guess")

@@ -17,7 +17,7 @@ from nircli.model.primitives import PRIMITIVES
 from nircli.rules.chips.features import FEATURES
 from nircli.rules.chips.measures import MEASURES
 from nircli.toml_files import (
-    Mistake,
+    SchemaError,
     built_in_names,
     load_data_file,
     table_of,
@@ -88,7 +88,7 @@ def _target(document: dict[str, Any], stem: str) -> Target:
     top = _table(document, "the file", _KEYS)
     name = top.get("name", stem)
     if not isinstance(name, str) or not name.strip():
-        raise Mistake(f"name is {name!r}", 'text, such as name = "my-chip"')
+        raise SchemaError(f"name is {name!r}", 'text, such as name = "my-chip"')
     texts_of(top.get("sources", []), "sources")
     types = texts_of(top["types"], "types", PRIMITIVES) if "types" in top else None
     edges = _table(top.get("edges", {}), "[edges]", PRIMITIVES)
@@ -106,7 +106,7 @@ def _target(document: dict[str, Any], stem: str) -> Target:
         else None,
     )
     if not any(top.get(key) for key in _KEYS[3:]):
-        raise Mistake("it sets no limit, so every model would pass", "a [limits] table")
+        raise SchemaError("it sets no limit, so every model would pass", "a [limits] table")
     return target
 
 
@@ -118,7 +118,9 @@ def _table(value: object, place: str, keys: Collection[str]) -> dict[str, Any]:
 
 def _count(value: object, place: str) -> int:
     if type(value) is not int or value < 0:
-        raise Mistake(f"{place} takes a whole number from 0 up, not {value!r}", "one such as 16")
+        raise SchemaError(
+            f"{place} takes a whole number from 0 up, not {value!r}", "one such as 16"
+        )
     return value
 
 
@@ -135,12 +137,12 @@ def _cores(value: object) -> tuple[Core, ...]:
     keys = ("kernel-memory", "neuron-memory")
     if not isinstance(value, list):
         hint = "cores = [{ kernel-memory = 16384, neuron-memory = 65536 }]"
-        raise Mistake(f"cores takes a list with a table for each core, not {value!r}", hint)
+        raise SchemaError(f"cores takes a list with a table for each core, not {value!r}", hint)
     cores = []
     for number, entry in enumerate(value):
         table = _table(entry, f"core {number}", keys)
         for key in keys:
             if key not in table:
-                raise Mistake(f"core {number} has no {key}", f"add {key} = 16384, or the like")
+                raise SchemaError(f"core {number} has no {key}", f"add {key} = 16384, or the like")
         cores.append(Core(*(_count(table[key], f"{key} of core {number}") for key in keys)))
     return tuple(cores)

@@ -96,9 +96,9 @@ def _fields(path: str, circuit: Circuit, framework: Framework) -> Iterator[Predi
     for need in (
         each for each in framework.needs if any(unmet([each], circuit, path, framework, dt))
     ):
-        is_mended = is_written and need.test.names.isdisjoint(("axes", "size"))
+        is_fixed = is_written and need.test.names.isdisjoint(("axes", "size"))
         yield Prediction(
-            Effect.REFUSED, path, need.wording, None if is_mended else "a model that has that"
+            Effect.REFUSED, path, need.wording, None if is_fixed else "a model that has that"
         )
     for wording in unmet(framework.misreads, circuit, path, framework, dt):
         yield Prediction(Effect.CHANGED, path, wording)

@@ -18,10 +18,10 @@ from nircli.rules.upstream.refusals import VALID, refusals
 _REASON = re.compile(r"nir\.read refuses .*?: ")
 
 
-def importer_findings(root: Graph, mended: Graph, framework: Framework) -> Iterator[Finding]:
-    """`mended` is `root` without its batch axes. Errors come first."""
-    circuit = lower(mended)
-    found = [*_reading(root, mended, framework)]
+def importer_findings(root: Graph, fixed: Graph, framework: Framework) -> Iterator[Finding]:
+    """`fixed` is `root` without its batch axes. Errors come first."""
+    circuit = lower(fixed)
+    found = [*_reading(root, fixed, framework)]
     if not root.is_bare:
         found += [
             *node_predictions(root, circuit, framework),
@@ -31,13 +31,11 @@ def importer_findings(root: Graph, mended: Graph, framework: Framework) -> Itera
     return (each.finding(framework, root.label) for each in found)
 
 
-def _reading(root: Graph, mended: Graph, framework: Framework) -> Iterator[Prediction]:
+def _reading(root: Graph, fixed: Graph, framework: Framework) -> Iterator[Prediction]:
     for each in refusals(root) if Quirk.USES_NIR_READ in framework.quirks else ():
         reason = _REASON.sub("", each.message, count=1)
         text = f"starts with nir.read, which refuses the file: {reason}"
-        hint = (
-            None if _is_mended(each, root, mended) else f"what `nir check` says under {each.rule}"
-        )
+        hint = None if _is_fixed(each, root, fixed) else f"what `nir check` says under {each.rule}"
         yield Prediction(Effect.REFUSED, each.node, text, hint, each.field, ("read", each.rule))
     if Quirk.PINS_OLD_NIR in framework.quirks:
         newer = [
@@ -54,7 +52,7 @@ def _reading(root: Graph, mended: Graph, framework: Framework) -> Iterator[Predi
             )
 
 
-def _is_mended(refusal: Finding, root: Graph, mended: Graph) -> bool:
+def _is_fixed(refusal: Finding, root: Graph, fixed: Graph) -> bool:
     """Whether the refusal is for how something is written, and not for a fault in the model."""
     if root.is_bare or refusal.rule not in (VALID, "scalar-field", "shape-mismatch"):
         return False
@@ -64,6 +62,6 @@ def _is_mended(refusal: Finding, root: Graph, mended: Graph) -> bool:
         # Zeros can make a kernel square only if they go evenly on both sides.
         is_uneven = len(sides) == 2 and sum(sides) % 2
         return bool(refusal.node) and not is_uneven and "/" not in root.split(refusal.node)[1]
-    shapes = infer_shapes(mended)
-    ends = ((shapes[wire.source].output, shapes[wire.target].input) for wire in lower(mended).wires)
+    shapes = infer_shapes(fixed)
+    ends = ((shapes[wire.source].output, shapes[wire.target].input) for wire in lower(fixed).wires)
     return all(given == taken is not None for given, taken in ends)

@@ -9,7 +9,7 @@ from nircli.rules.finding import Effect, Finding, Level
 
 
 class Prediction(NamedTuple):
-    """`text` follows the framework's name. Without a `hint`, `nir convert` mends it."""
+    """`text` follows the framework's name. Without a `hint`, `nir convert` fixes it."""
 
     effect: Effect
     node: str
@@ -20,14 +20,14 @@ class Prediction(NamedTuple):
 
     def finding(self, framework: Framework, file: str) -> Finding:
         target = framework.name if framework.name in built_in_frameworks() else "ITS.toml"
-        mend = f"`nir convert {shlex.quote(file)} --to {target} -o ported.nir`"
+        fix = f"`nir convert {shlex.quote(file)} --to {target} -o ported.nir`"
         is_mild = self.effect is Effect.CONVENTION
         return Finding(
             self.node,
             f"{self.node}: " * bool(self.node) + f"{framework.title} {self.text}",
-            mend
+            fix
             if self.hint is None
-            else self.hint + ("" if is_mild else "; `nir convert` cannot mend it"),
+            else self.hint + ("" if is_mild else "; `nir convert` cannot fix it"),
             field=self.field,
             cause=self.cause,
             level=Level.WARNING if is_mild else Level.ERROR,

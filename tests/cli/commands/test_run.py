@@ -182,7 +182,7 @@ def test_a_node_without_a_result_is_named(node, flags, said):
 
 
 @pytest.mark.parametrize("name", ["rockpool_mlp", "norse_mlp_batch", "sinabs_mlp_nir104"])
-def test_faults_that_fix_mends_do_not_stop_a_run(name):
+def test_faults_that_fix_fixes_do_not_stop_a_run(name):
     assert run_json("run", fixture(name), "--steps", 3)["nodes"]
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import nircli
-from nircli.behaviour import side_by_side
 from nircli.simulate import engine
 from nircli.testing import assert_same
+from nircli.workflows import side_by_side
 from tests.support import spiking
 from tests.support.command import run, run_json
 from tests.support.disguises import disguised, layers, reordered

@@ -10,8 +10,15 @@ from typing import Any
 import numpy as np
 
 from nircli import progress
-from nircli.behaviour.preparing import stimulus_for
-from nircli.behaviour.results import Expectation, LayerGlimpse, Run, only_output
+from nircli.data.labels import labels_of
+from nircli.data.samples import (
+    DataOptions,
+    Samples,
+    array_from,
+    array_reader,
+    check_fraction,
+    unusable_array,
+)
 from nircli.errors import NirError
 from nircli.frameworks.framework import built_in_frameworks, load_framework
 from nircli.model.blocks import Shape
@@ -21,17 +28,10 @@ from nircli.model.tensor import Array
 from nircli.simulate.activity import Answers, Counts
 from nircli.simulate.divergence import Divergence
 from nircli.simulate.engine import Runner, Stretch, on_every_core, tiling_of
-from nircli.simulate.glimpse import MOST_LAYERS_SHOWN, Glimpse, window_around
-from nircli.simulate.labels import labels_of
+from nircli.simulate.plot_window import MOST_LAYERS_SHOWN, PlotWindow, window_around
 from nircli.simulate.program import Arithmetic, Program
-from nircli.simulate.stimulus import (
-    InputOptions,
-    Stimulus,
-    array_from,
-    array_reader,
-    check_fraction,
-    unusable_array,
-)
+from nircli.workflows.preparing import stimulus_for
+from nircli.workflows.results import Expectation, LayerWindows, Run, only_output
 
 # Makes room for a recording of this shape and dtype.
 Allocate = Callable[[Shape, str], Any]
@@ -45,10 +45,10 @@ class Requests:
     expect: Any = None
     record: Sequence[str] = ()
     allocate: Allocate | None = None
-    wants_glimpses: bool = False
+    wants_plots: bool = False
 
 
-def run_program(program: Program, options: InputOptions, requests: Requests) -> Run:
+def run_program(program: Program, options: DataOptions, requests: Requests) -> Run:
     check_fraction("--min-accuracy", requests.min_accuracy)
     if requests.min_accuracy is not None and options.labels is None:
         raise NirError("--min-accuracy needs the right answers", hint="--labels Y.npy")
@@ -103,7 +103,7 @@ def run_program(program: Program, options: InputOptions, requests: Requests) -> 
         requests.min_accuracy,
         expectation,
         recorder.arrays,
-        recorder.glimpses,
+        recorder.plots,
     )
 
 
@@ -115,7 +115,7 @@ class Expected:
     """A recording of the one Output."""
 
     def __init__(
-        self, given: Any, program: Program, stimulus: Stimulus, options: InputOptions
+        self, given: Any, program: Program, stimulus: Samples, options: DataOptions
     ) -> None:
         self.path, self._shape = (
             only_output(program, "--expect"),
@@ -136,13 +136,13 @@ class Expected:
                 self.label, cause, hint="a recording of steps × samples × the Output's shape"
             )
         reader = array_reader(self.array, self._shape, axes[self.array.shape])
-        self._signal = Stimulus(self.label, steps, samples, {self.path: reader})
+        self._signal = Samples(self.label, steps, samples, {self.path: reader})
 
     def read(self, steps: slice, samples: slice) -> Array:
         return self._signal.block(samples, "float64")(steps)[self.path]
 
 
-def _reproducing(program: Program, options: InputOptions, expected: Expected) -> Iterator[str]:
+def _reproducing(program: Program, options: DataOptions, expected: Expected) -> Iterator[str]:
     """Yield the other frameworks that give the recording, as they come or with the user's flags."""
     given = program.arithmetic
     for name in built_in_frameworks():
@@ -156,7 +156,7 @@ def _reproducing(program: Program, options: InputOptions, expected: Expected) ->
                     break
 
 
-def _gives(program: Program, stimulus: Stimulus, expected: Expected) -> bool:
+def _gives(program: Program, stimulus: Samples, expected: Expected) -> bool:
     tiling = tiling_of([program], stimulus.steps, stimulus.samples)
     is_exact = expected.path in program.spiking
 
@@ -178,9 +178,9 @@ def _gives(program: Program, stimulus: Stimulus, expected: Expected) -> bool:
 
 
 class _Recorder:
-    """Keeps whole signals, and glimpses of the first sample. Blocks write to separate places."""
+    """Keeps whole signals, and plots of the first sample. Blocks write to separate places."""
 
-    def __init__(self, program: Program, stimulus: Stimulus, requests: Requests) -> None:
+    def __init__(self, program: Program, stimulus: Samples, requests: Requests) -> None:
         recorded = _recorded(program, requests.record)
         self._membranes = [path for path in recorded if path in program.dynamics]
         self._outputs = [*dict.fromkeys([*program.circuit.outputs, *recorded])]
@@ -189,14 +189,16 @@ class _Recorder:
         for name, path in names.items() if requests.allocate else ():
             shape = stimulus.steps, stimulus.samples, *program.shape(path)
             self.arrays[name] = requests.allocate and requests.allocate(shape, program.dtype)
-        self.glimpses: dict[str, LayerGlimpse] = {}
+        self.plots: dict[str, LayerWindows] = {}
         shown = [*program.circuit.inputs, *program.neuron_layers, *program.circuit.outputs]
-        for path in shown[:MOST_LAYERS_SHOWN] if requests.wants_glimpses else ():
-            new = partial(Glimpse, 0, window_around(0, stimulus.steps), prod(program.shape(path)))
-            self.glimpses[path] = LayerGlimpse(new(), new() if path in program.dynamics else None)
+        for path in shown[:MOST_LAYERS_SHOWN] if requests.wants_plots else ():
+            new = partial(
+                PlotWindow, 0, window_around(0, stimulus.steps), prod(program.shape(path))
+            )
+            self.plots[path] = LayerWindows(new(), new() if path in program.dynamics else None)
 
     def traced(self, samples: slice) -> list[str]:
-        return self._membranes + ([] if samples.start else list(self.glimpses))
+        return self._membranes + ([] if samples.start else list(self.plots))
 
     def add(self, stretch: Stretch, steps: slice, samples: slice) -> None:
         if self.arrays:
@@ -204,7 +206,7 @@ class _Recorder:
             signals |= {f"{path}:v": stretch.membranes[path] for path in self._membranes}
             for name, signal in signals.items():
                 self.arrays[name][steps, samples] = np.moveaxis(signal, -1, 1)
-        for path, (output, membrane) in self.glimpses.items() if not samples.start else ():
+        for path, (output, membrane) in self.plots.items() if not samples.start else ():
             output.add(stretch.outputs[path], steps, samples)
             if membrane:
                 membrane.add(stretch.membranes[path], steps, samples)

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from nircli.data.samples import DataOptions, Samples
 from nircli.errors import NirError, listing
 from nircli.model.tensor import Array
 from nircli.rules.finding import Finding
 from nircli.simulate.activity import LayerActivity
 from nircli.simulate.divergence import ROUNDING, Moment
-from nircli.simulate.glimpse import Glimpse
+from nircli.simulate.plot_window import PlotWindow
 from nircli.simulate.program import Program
-from nircli.simulate.stimulus import InputOptions, Stimulus
 
 
 class Expectation(NamedTuple):
@@ -26,9 +26,9 @@ class Expectation(NamedTuple):
         return {"same": not self.first, "step": step, "sample": sample, "matches": [*self.matches]}
 
 
-class LayerGlimpse(NamedTuple):
-    output: Glimpse
-    membrane: Glimpse | None
+class LayerWindows(NamedTuple):
+    output: PlotWindow
+    membrane: PlotWindow | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,8 @@ class Run:
     the real framework from running the file."""
 
     program: Program
-    options: InputOptions
-    stimulus: Stimulus
+    options: DataOptions
+    stimulus: Samples
     layers: tuple[LayerActivity, ...]
     synaptic_ops: int
     answers: Array
@@ -48,7 +48,7 @@ class Run:
     min_accuracy: float | None = None
     expect: Expectation | None = None
     arrays: Mapping[str, Any] = field(default_factory=dict)
-    glimpses: Mapping[str, LayerGlimpse] = field(default_factory=dict)
+    plots: Mapping[str, LayerWindows] = field(default_factory=dict)
     config: str | None = None
     obstacle: Finding | None = None
 

@@ -12,7 +12,7 @@ def window_around(step: int, steps: int) -> slice:
     return slice(start, min(steps, start + MOST_STEPS_SHOWN))
 
 
-class Glimpse:
+class PlotWindow:
     """`values` is steps × neurons. Of a large layer it has the run of neurons from `first` on."""
 
     def __init__(self, sample: int, steps: slice, size: int, around: int = 0) -> None:

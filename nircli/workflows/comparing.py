@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from nircli.behaviour.preparing import stimulus_for
-from nircli.behaviour.running import accuracy_of
-from nircli.behaviour.side_by_side import Rival, SideBySide, Tally
 from nircli.circuit.circuit import Circuit, lower
 from nircli.compare.behaviour import Behaviour, Blame, Gate, LayerBehaviour
+from nircli.data.labels import labels_of
+from nircli.data.samples import DataOptions, Samples, check_fraction
 from nircli.equivalence.correspondence import Correspondence
 from nircli.equivalence.maps import Undecided
 from nircli.equivalence.normal_form import normal_form
@@ -26,10 +25,11 @@ from nircli.model.names import bracketed
 from nircli.model.ops import PutNode
 from nircli.model.primitives import INPUT, OUTPUT
 from nircli.model.tensor import Array
-from nircli.simulate.glimpse import MOST_LAYERS_SHOWN, Glimpse, window_around
-from nircli.simulate.labels import labels_of
+from nircli.simulate.plot_window import MOST_LAYERS_SHOWN, PlotWindow, window_around
 from nircli.simulate.program import Arithmetic, Program
-from nircli.simulate.stimulus import InputOptions, Stimulus, check_fraction
+from nircli.workflows.preparing import stimulus_for
+from nircli.workflows.running import accuracy_of
+from nircli.workflows.side_by_side import Candidate, SideBySide, Tally
 
 _VARIANTS_AT_ONCE = 8
 
@@ -42,11 +42,11 @@ class NoEvidence(NirError):
 class RunPlan:
     """How two models are to be run, each under its own arithmetic."""
 
-    options: InputOptions
+    options: DataOptions
     arithmetics: tuple[Arithmetic, Arithmetic]
     gate: Gate
     blames: bool = False
-    wants_glimpses: bool = False
+    wants_plots: bool = False
 
     def __post_init__(self) -> None:
         check_fraction("--max-drop", self.gate.max_drop)
@@ -76,7 +76,7 @@ def behaviour_of(
     }
     pairs, theirs = hidden | ports, set(second.neuron_layers)
     layers = [path for path in first.neuron_layers if pairs.get(path) in theirs]
-    rival = Rival(second, pairs, [*layers, *a.outputs], _neuron_orders(a, b, pairs, layers))
+    rival = Candidate(second, pairs, [*layers, *a.outputs], _neuron_orders(a, b, pairs, layers))
     stimulus = stimulus_for(first, plan.options)
     labels = labels_of(plan.options, stimulus, first)
     variants = _variants(first, b, changed) if plan.blames else {}
@@ -85,7 +85,7 @@ def behaviour_of(
         SideBySide(first, queue[n : n + _VARIANTS_AT_ONCE], stimulus)
         for n in range(0, len(queue), _VARIANTS_AT_ONCE)
     ]
-    tallies: dict[Rival, Tally] = {}
+    tallies: dict[Candidate, Tally] = {}
     for run in runs:
         own, *others = run.run()
         tallies |= zip(run.rivals, others, strict=True)
@@ -105,7 +105,7 @@ def behaviour_of(
         chosen = np.concatenate(tally.chosen)
         return float((chosen == answers).all(axis=1).mean()), accuracy_of(chosen, labels)
 
-    def blame(path: str, variant: Rival | None) -> Blame:
+    def blame(path: str, variant: Candidate | None) -> Blame:
         if variant is None or (tally := tallies[variant]).error:
             return Blame(path)
         return Blame(path, *scores(tally), not any(d.first for d in tally.divergences.values()))
@@ -138,7 +138,7 @@ def behaviour_of(
         accuracy=None if before is None or after is None else (before, after),
         blame=tuple(blamed) if plan.blames else None,
     )
-    return replace(result, glimpses=_glimpses(runs[0], result)) if plan.wants_glimpses else result
+    return replace(result, plots=_plots(runs[0], result)) if plan.wants_plots else result
 
 
 def _paired_ports(a: Program, b: Program, pairs: Mapping[str, str]) -> dict[str, str] | str:
@@ -181,10 +181,10 @@ def _neuron_orders(
 
 def _variants(
     first: Program, b: Circuit, changed: Mapping[str, str | None]
-) -> dict[str, Rival | None]:
+) -> dict[str, Candidate | None]:
     """Return A with each changed node of B alone, at A's time step."""
     root, arithmetic = first.circuit.root, replace(first.arithmetic, dt=first.time_step.dt)
-    found: dict[str, Rival | None] = dict.fromkeys(changed)
+    found: dict[str, Candidate | None] = dict.fromkeys(changed)
     for path, theirs in changed.items():
         old, new = first.circuit.resolved.get(path), b.resolved.get(theirs or "")
         if old and new and (old.input, old.output) == (new.input, new.output):
@@ -193,7 +193,9 @@ def _variants(
                     lower(apply(root, [PutNode(*root.split(path), new.node)])), arithmetic
                 )
                 program.layer(path)
-                found[path] = Rival(program, {p: p for p in program.nodes}, first.circuit.outputs)
+                found[path] = Candidate(
+                    program, {p: p for p in program.nodes}, first.circuit.outputs
+                )
     return found
 
 
@@ -201,7 +203,7 @@ def _harm(blame: Blame) -> tuple[bool, float, float, bool]:
     return blame.agreement is None, blame.accuracy or 0, blame.agreement or 0, bool(blame.same)
 
 
-def _rate(program: Program, tally: Tally, path: str, stimulus: Stimulus) -> float | None:
+def _rate(program: Program, tally: Tally, path: str, stimulus: Samples) -> float | None:
     if path not in tally.spikes:
         return None
     return float(tally.spikes[path]) / (
@@ -209,14 +211,14 @@ def _rate(program: Program, tally: Tally, path: str, stimulus: Stimulus) -> floa
     )
 
 
-def _glimpses(run: SideBySide, result: Behaviour) -> dict[str, tuple[Glimpse, Glimpse]]:
+def _plots(run: SideBySide, result: Behaviour) -> dict[str, tuple[PlotWindow, PlotWindow]]:
     """Run again the block in which the first difference lies, and keep the steps around it."""
     step, sample = (result.first and result.first.first) or (0, 0)
     window, rival = window_around(step, run.stimulus.steps), run.rivals[0]
     shown = sorted((*result.layers, *result.outputs), key=lambda each: each is not result.first)
     found = {}
     for each in [each for each in shown if each.same or each.first][:MOST_LAYERS_SHOWN]:
-        new = partial(Glimpse, sample, window, prod(run.first.shape(each.node)), each.neuron)
+        new = partial(PlotWindow, sample, window, prod(run.first.shape(each.node)), each.neuron)
         found[each.node] = new(), new()
     block = run.tiling.block_of(sample)
     for steps, (ours, theirs, *_) in run.stretches(block, run.tallies()):

@@ -1,6 +1,7 @@
 """From a stored model to a circuit that computes."""
 
 from nircli.circuit.circuit import Circuit, lower
+from nircli.data.samples import DataOptions, Samples, stimulus_of
 from nircli.errors import NirError, cut_short
 from nircli.frameworks.framework import Framework
 from nircli.model.graph import Graph
@@ -14,31 +15,30 @@ from nircli.rules.engine import check_graph
 from nircli.rules.finding import Effect, Finding
 from nircli.rules.settings import Settings
 from nircli.simulate.program import Program
-from nircli.simulate.stimulus import InputOptions, Stimulus, stimulus_of
 
 _UNDEFINED = (dangling_edge, shape_mismatch, field_shape, missing_field, missing_port)
 
 
-def mended(root: Graph) -> Graph:
-    """Return the model without the faults that `nir fix` mends."""
+def with_faults_fixed(root: Graph) -> Graph:
+    """Return the model without the faults that `nir fix` fixes."""
     draft = Draft(root, "read the model")
     draft.settle(fix_passes(Settings()))
     return draft.result()
 
 
 def runnable(root: Graph, action: str = "run") -> Circuit:
-    """Return the mended circuit, or refuse a model whose faults leave its result undefined."""
+    """Return the fixed circuit, or refuse a model whose faults leave its result undefined."""
     title = f"cannot {action} {root.label}"
     if root.is_bare:
         hint = "a graph with an Input and an Output (`nir.NIRGraph.from_list`)"
         raise NirError(title, f"it holds a bare {root.type}, and no graph", hint=hint)
-    graph = mended(root)
+    graph = with_faults_fixed(root)
     if found := check_graph(graph, rules=_UNDEFINED).findings:
         raise NirError(title, *cut_short((each.message for each in found), 4), hint=found[0].remedy)
     return lower(graph)
 
 
-def stimulus_for(program: Program, options: InputOptions) -> Stimulus:
+def stimulus_for(program: Program, options: DataOptions) -> Samples:
     shapes = {path: program.shape(path) for path in program.circuit.inputs}
     return stimulus_of(options, shapes, program.dt)
 
@@ -49,5 +49,5 @@ def import_obstacle(root: Graph, framework: Framework) -> Finding | None:
         return None
     from nircli.rules.importers.predicting import importer_findings
 
-    found = importer_findings(root, CheckedModel(root).mended, framework)
+    found = importer_findings(root, CheckedModel(root).fixed, framework)
     return next((each for each in found if each.effect in (Effect.REFUSED, Effect.DROPPED)), None)

@@ -11,7 +11,7 @@ from nircli.model import flattening
 from nircli.model.graph import Graph
 
 if TYPE_CHECKING:
-    from nircli.behaviour.comparing import RunPlan
+    from nircli.workflows.comparing import RunPlan
 
 _COMPUTED = (ChangeClass.STRUCTURE, ChangeClass.VALUES, ChangeClass.DTYPE)
 
@@ -22,9 +22,9 @@ def review(
     """None stands for a file that is absent. A plain comparison imports nothing that computes."""
     if a is None or b is None or (options.by is not By.FUNCTION and plan is None):
         return diff_graphs(a, b, options)
-    from nircli.behaviour.comparing import behaviour_of
-    from nircli.behaviour.preparing import runnable
     from nircli.compare.function import diff_circuits
+    from nircli.workflows.comparing import behaviour_of
+    from nircli.workflows.preparing import runnable
 
     try:
         old, new = (runnable(each, "run" if plan else "find the function of") for each in (a, b))

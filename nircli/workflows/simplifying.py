@@ -1,6 +1,5 @@
 """`nir simplify`, with its proof."""
 
-from nircli.behaviour.preparing import runnable
 from nircli.compare.function import diff_circuits
 from nircli.compare.options import By, Options
 from nircli.errors import NirError, listing
@@ -8,6 +7,7 @@ from nircli.model.graph import Graph
 from nircli.rewrite.draft import drafting
 from nircli.rewrite.edit import Edit
 from nircli.rewrite.passes.simplify import SIMPLIFYING
+from nircli.workflows.preparing import runnable
 
 
 def simplified(root: Graph) -> Edit:

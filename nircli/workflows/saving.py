@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from nircli.behaviour.results import Run, only_output
 from nircli.errors import NirError
 from nircli.simulate.program import Program
 from nircli.storage.arrays import write_npz
 from nircli.storage.recordings import write_recording
+from nircli.workflows.results import Run, only_output
 
 _SUFFIXES = (".npy", ".npz", ".h5", ".hdf5")
 

@@ -4,14 +4,14 @@ from math import prod
 
 import numpy as np
 
+from nircli.data.samples import DataOptions, Samples, array_from, unusable_array
 from nircli.errors import listing
 from nircli.model.names import bracketed
 from nircli.model.tensor import Array
 from nircli.simulate.program import Program
-from nircli.simulate.stimulus import InputOptions, Stimulus, array_from, unusable_array
 
 
-def labels_of(options: InputOptions, stimulus: Stimulus, program: Program) -> Array | None:
+def labels_of(options: DataOptions, stimulus: Samples, program: Program) -> Array | None:
     """Return a class for each sample, from whole numbers or from one-hot rows."""
     if options.labels is None:
         return None

@@ -1,9 +1,8 @@
 """`nir convert`, with its checks: that the importer takes the result, and how well it agrees."""
 
-from nircli.behaviour.comparing import NoEvidence, RunPlan, behaviour_of
-from nircli.behaviour.preparing import runnable
 from nircli.circuit.circuit import lower
 from nircli.compare.behaviour import Behaviour, Gate
+from nircli.data.samples import DataOptions
 from nircli.errors import cut_short
 from nircli.frameworks.framework import Framework
 from nircli.model.graph import Graph
@@ -17,7 +16,8 @@ from nircli.rules.finding import Level
 from nircli.rules.importers.predicting import importer_findings
 from nircli.rules.settings import Settings
 from nircli.simulate.program import Arithmetic, Program
-from nircli.simulate.stimulus import InputOptions
+from nircli.workflows.comparing import NoEvidence, RunPlan, behaviour_of
+from nircli.workflows.preparing import runnable
 
 
 def converted(root: Graph, source: Arithmetic, target: Framework) -> Edit:
@@ -39,7 +39,7 @@ def converted(root: Graph, source: Arithmetic, target: Framework) -> Edit:
 
 
 def agreement(
-    edit: Edit, source: Arithmetic, target: Framework, options: InputOptions
+    edit: Edit, source: Arithmetic, target: Framework, options: DataOptions
 ) -> Behaviour | None:
     """Run the source and the result side by side; None if both are silent."""
     plan = RunPlan(options, (source, Arithmetic(target)), Gate())

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from nircli.data.events import event_reader
 from nircli.errors import NirError, listing
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
 from nircli.model.tensor import Array
-from nircli.simulate.events import event_reader
 from nircli.storage.arrays import DiskArray, opened_file, read_npy, read_npz
 from nircli.storage.recordings import Events, Gridded, is_hdf5, read_recording
 
@@ -28,7 +28,7 @@ Reader = Callable[[slice], Callable[[slice], Array]]
 
 
 @dataclass(frozen=True, eq=False)
-class InputOptions:
+class DataOptions:
     """`input` is a path, an array, a mapping of arrays by Input, or None for random spikes."""
 
     input: Any = None
@@ -67,7 +67,7 @@ def check_fraction(flag: str, value: float | None) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Stimulus:
+class Samples:
     """`label` is None for random spikes. `dt` is the time step that a recording states."""
 
     label: str | None
@@ -117,13 +117,13 @@ def array_from(given: Any, role: str) -> tuple[Array | DiskArray, str]:
     return array, label
 
 
-def stimulus_of(options: InputOptions, shapes: Mapping[str, Shape], dt: float) -> Stimulus:
+def stimulus_of(options: DataOptions, shapes: Mapping[str, Shape], dt: float) -> Samples:
     """`shapes` has each Input's. Events fall into steps of `dt`."""
     given = options.input
     readers: dict[str, Reader]
     if given is None:
         readers = {p: partial(_random, options, n, s) for n, (p, s) in enumerate(shapes.items())}
-        return _within_limits(Stimulus(None, options.steps, options.samples, readers), shapes)
+        return _within_limits(Samples(None, options.steps, options.samples, readers), shapes)
     label = str(given) if isinstance(given, str | PathLike) else "the input"
     wanted = partial(_by_input, label, list(shapes))
     arrays: Mapping[str, Any]
@@ -145,7 +145,7 @@ def stimulus_of(options: InputOptions, shapes: Mapping[str, Shape], dt: float) -
     return _within_limits(replace(next(iter(parts.values())), readers=readers), shapes)
 
 
-def _within_limits(stimulus: Stimulus, shapes: Mapping[str, Shape]) -> Stimulus:
+def _within_limits(stimulus: Samples, shapes: Mapping[str, Shape]) -> Samples:
     values = stimulus.steps * stimulus.samples * sum(map(prod, shapes.values()))
     if stimulus.steps > MOST_STEPS or stimulus.samples > MOST_SAMPLES or values > MOST_INPUT_VALUES:
         raise NirError(
@@ -182,7 +182,7 @@ def _by_input(label: str, inputs: list[str], names: list[Any]) -> dict[str, Any]
 
 
 def _random(
-    options: InputOptions, number: int, shape: Shape, samples: slice
+    options: DataOptions, number: int, shape: Shape, samples: slice
 ) -> Callable[[slice], Array]:
     """Each sample has a generator of its own, so that it is the same in any block."""
     seeds = ([options.seed, number, sample] for sample in range(samples.start, samples.stop))
@@ -198,8 +198,8 @@ def _random(
 
 
 def _part(
-    given: Any, label: str, path: str, shape: Shape, options: InputOptions, dt: float
-) -> Stimulus:
+    given: Any, label: str, path: str, shape: Shape, options: DataOptions, dt: float
+) -> Samples:
     """Return the stimulus of one Input."""
     if isinstance(given, Gridded | Events):
         if options.hold:
@@ -210,19 +210,19 @@ def _part(
             raise unusable_array(label, cause, hint="a recording of this model's Input")
     if isinstance(given, Events):
         steps, reader = event_reader(given, label, shape, dt)
-        return Stimulus(label, steps, given.indexes.shape[0], {path: reader})
+        return Samples(label, steps, given.indexes.shape[0], {path: reader})
     if isinstance(given, Gridded):
         array, _ = array_from(given.data, label)
         reader = array_reader(array, shape, "samples steps")
-        return Stimulus(label, array.shape[1], array.shape[0], {path: reader}, given.dt)
+        return Samples(label, array.shape[1], array.shape[0], {path: reader}, given.dt)
     array, _ = array_from(given, label)
     axes = _leading_axes(array.shape, label, path, shape, options)
     lengths = dict(zip(axes.split(), array.shape, strict=False))
     steps, samples = options.hold or lengths["steps"], lengths.get("samples", 1)
-    return Stimulus(label, steps, samples, {path: array_reader(array, shape, axes)})
+    return Samples(label, steps, samples, {path: array_reader(array, shape, axes)})
 
 
-def _leading_axes(found: Shape, label: str, path: str, shape: Shape, options: InputOptions) -> str:
+def _leading_axes(found: Shape, label: str, path: str, shape: Shape, options: DataOptions) -> str:
     extra = len(found) - len(shape)
     both = "samples steps" if options.batch_first else "steps samples"
     forms = {1: "samples", 0: ""} if options.hold else {2: both, 1: "steps"}

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from math import prod
 
 from nircli import progress
-from nircli.behaviour.sharing import shared_nodes
+from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.model.tensor import Array
 from nircli.simulate.activity import Answers, step_totals
 from nircli.simulate.divergence import Divergence
 from nircli.simulate.engine import Runner, Stretch, on_every_core, tiling_of
 from nircli.simulate.program import Program
-from nircli.simulate.stimulus import Stimulus
+from nircli.workflows.sharing import shared_nodes
 
 
 @dataclass(eq=False)
-class Rival:
+class Candidate:
     """A program to hold against the first.
 
     `pairs` maps the first's paths to its own, and `watched` lists the first's paths to compare.
@@ -64,7 +64,7 @@ class Tally:
 
 
 class SideBySide:
-    def __init__(self, first: Program, rivals: Sequence[Rival], stimulus: Stimulus) -> None:
+    def __init__(self, first: Program, rivals: Sequence[Candidate], stimulus: Samples) -> None:
         self.first, self.rivals, self.stimulus = first, rivals, stimulus
         for rival in rivals:
             rival.shared = shared_nodes(
