@@ -53,10 +53,19 @@ def diff(
         or any(x is not None for x in (input, labels, like, dt, reset, max_drop, min_agreement))
     ):
         from nircli.compare.behaviour import Gate
-        from nircli.data.samples import DataOptions
+        from nircli.data.options import DataOptions
         from nircli.workflows.comparing import RunPlan, arithmetics_of
 
-        fed = DataOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
+        fed = DataOptions(
+            input,
+            labels,
+            batch_first,
+            hold=hold,
+            steps=steps,
+            samples=samples,
+            rate=rate,
+            seed=seed,
+        )
         plan = RunPlan(
             fed, arithmetics_of(like or "nir", dt, reset), Gate(max_drop, min_agreement), blame
         )

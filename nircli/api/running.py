@@ -8,7 +8,7 @@ import numpy as np
 
 from nircli.api.files import Model, opened
 from nircli.compare.options import several
-from nircli.data.samples import DataOptions
+from nircli.data.options import DataOptions
 from nircli.frameworks.framework import load_framework
 from nircli.simulate.program import Arithmetic, Program
 from nircli.workflows.preparing import import_obstacle, runnable
@@ -39,7 +39,9 @@ def run(
     The result has `output`, `arrays`, `accuracy`, `failed` and `to_dict()`. Arrays are steps ×
     samples × shape.
     """
-    options = DataOptions(input, batch_first, hold, steps, samples, rate, seed, labels)
+    options = DataOptions(
+        input, labels, batch_first, hold=hold, steps=steps, samples=samples, rate=rate, seed=seed
+    )
     arithmetic = Arithmetic(load_framework(like), dt, reset)
     requests = Requests(min_accuracy, expect, several(record), np.empty)
     with opened(model) as graph:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nircli.data.samples import DataOptions, Samples
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.simulate.divergence import ROUNDING, Moment
 from nircli.simulate.plot_window import PlotWindow
 from nircli.simulate.program import Program

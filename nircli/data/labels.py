@@ -1,26 +1,22 @@
 """The right answer for each sample."""
 
-from math import prod
-
 import numpy as np
 
-from nircli.data.samples import DataOptions, Samples, array_from, unusable_array
-from nircli.errors import listing
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples, array_from, unusable_array
 from nircli.model.names import bracketed
 from nircli.model.tensor import Array
-from nircli.simulate.program import Program
 
 
-def labels_of(options: DataOptions, stimulus: Samples, program: Program) -> Array | None:
+def labels_of(options: DataOptions, stimulus: Samples, classes: int | None) -> Array | None:
     """Return a class for each sample, from whole numbers or from one-hot rows."""
     if options.labels is None:
         return None
     array, label = array_from(options.labels, "the labels")
-    outputs = program.circuit.outputs
-    if len(outputs) > 1:
-        cause = f"labels are for one Output, but the model has {listing(outputs)}"
-        raise unusable_array(label, cause, hint="`nir extract`, to keep one")
-    classes, count = prod(program.shape(outputs[0])), (*array.shape, 1)[0]
+    if classes is None:
+        cause = "labels are for one Output, but the model has several"
+        raise unusable_array(label, cause, hint="--readout NODE, to score one of them")
+    count = (*array.shape, 1)[0]
     if count != stimulus.samples:
         hint = "a label for each sample"
         if count == stimulus.steps and not options.hold:
@@ -40,6 +36,6 @@ def labels_of(options: DataOptions, stimulus: Samples, program: Program) -> Arra
     if (wrong := ~((values >= 0) & (values < classes) & (values == np.floor(values)))).any():
         cause = f"sample {wrong.argmax()} has the label {values[wrong][0]:g}"
         raise unusable_array(
-            label, cause, hint=f"whole numbers from 0 to {classes - 1:,}, as {outputs[0]} has"
+            label, cause, hint=f"whole numbers from 0 to {classes - 1:,}, one for each Output value"
         )
     return values.astype(np.int64)

@@ -1,17 +1,17 @@
 """What a run is fed, in whatever form people have it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nircli.data.events import event_reader
+from nircli.data.options import MOST_SAMPLES, MOST_STEPS, DataOptions
 from nircli.errors import NirError, listing
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
@@ -19,7 +19,6 @@ from nircli.model.tensor import Array
 from nircli.storage.arrays import DiskArray, opened_file, read_npy, read_npz
 from nircli.storage.recordings import Events, Gridded, is_hdf5, read_recording
 
-MOST_STEPS, MOST_SAMPLES = 10_000_000, 10_000_000
 MOST_INPUT_VALUES = 10**12
 
 # From a range of samples to a function from a range of steps to steps × samples × shape.
@@ -27,57 +26,46 @@ MOST_INPUT_VALUES = 10**12
 Reader = Callable[[slice], Callable[[slice], Array]]
 
 
-@dataclass(frozen=True, eq=False)
-class DataOptions:
-    """`input` is a path, an array, a mapping of arrays by Input, or None for random spikes."""
+class DataSummary(NamedTuple):
+    """What a report says about the data. `label` is None for random spikes.
 
-    input: Any = None
-    batch_first: bool = False
-    hold: int | None = None
-    steps: int = 100
-    samples: int = 16
-    rate: float = 0.2
-    seed: int = 0
-    labels: Any = None
+    `dt` is the time step that a recording states. `notes` say how the data was understood.
+    """
 
-    def __post_init__(self) -> None:
-        counts = {"steps": (self.steps, MOST_STEPS), "samples": (self.samples, MOST_SAMPLES)}
-        counts |= {} if self.hold is None else {"hold": (self.hold, MOST_STEPS)}
-        for name, (value, most) in counts.items():
-            if not isinstance(value, Integral) or not 0 < value <= most:
-                raise NirError(
-                    f"--{name} cannot be {value}", hint=f"a whole number from 1 to {most:,}"
-                )
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise NirError(f"--seed cannot be {self.seed}", hint="a whole number from 0 up")
-        check_fraction("--rate", self.rate)
-        needing = {
-            "batch-first": self.batch_first,
-            "hold": self.hold,
-            "labels": self.labels is not None,
-        }
-        for name in (name for name, is_given in needing.items() if is_given and self.input is None):
-            raise NirError(f"--{name} has no meaning for random spikes", hint="--input X.npy")
-
-
-def check_fraction(flag: str, value: float | None) -> None:
-    if value is not None and not 0 <= value <= 1:
-        example = f"{value:g}% or {value / 100:g}" if 1 < value <= 100 else "such as 0.9 or 90%"
-        raise NirError(f"{flag} cannot be {value:g}", hint=f"a fraction from 0 to 1: {example}")
+    label: str | None
+    steps: int
+    samples: int
+    rate: float | None = None
+    seed: int | None = None
+    dt: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """`label` is None for random spikes. `dt` is the time step that a recording states."""
+    """Data of any form, with a reader for each Input. `labels` has each sample's class."""
 
     label: str | None
     steps: int
     samples: int
     readers: Mapping[str, Reader]
     dt: float | None = None
+    labels: Array | None = None
+    rate: float | None = None
+    seed: int | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> DataSummary:
+        return DataSummary(
+            self.label, self.steps, self.samples, self.rate, self.seed, self.dt, self.notes
+        )
 
     def block(self, samples: slice, dtype: str) -> Callable[[slice], dict[str, Array]]:
-        """Return a function that gives each Input's signal, for one stretch after another."""
+        """Return a function from a range of steps to each Input's steps × shape × samples.
+
+        Ask for the steps in order. Booleans stay booleans, and other numbers become `dtype`.
+        """
         readers = {path: reader(samples) for path, reader in self.readers.items()}
 
         def signal(path: str, steps: slice) -> Array:
@@ -93,6 +81,23 @@ class Samples:
             return np.moveaxis(values, 1, -1)
 
         return lambda steps: {path: signal(path, steps) for path in readers}
+
+    def only(self, chosen: Sequence[int]) -> "Samples":
+        """Return the chosen samples alone, in that order. It is meant for a few of them."""
+
+        def pick(reader: Reader, samples: slice) -> Callable[[slice], Array]:
+            singles = [reader(slice(n, n + 1)) for n in chosen[samples]]
+            return lambda steps: np.concatenate([read(steps) for read in singles], axis=1)
+
+        readers = {path: partial(pick, reader) for path, reader in self.readers.items()}
+        labels = None if self.labels is None else self.labels[list(chosen)]
+        return replace(self, samples=len(chosen), readers=readers, labels=labels)
+
+
+def silence(shapes: Mapping[str, Shape], steps: int) -> Samples:
+    """Return one sample that is 0 throughout."""
+    readers = {p: array_reader(np.zeros(shape, bool), shape, "") for p, shape in shapes.items()}
+    return Samples(None, steps, 1, readers)
 
 
 def unusable_array(label: object, *cause: str, hint: str) -> NirError:
@@ -123,7 +128,9 @@ def stimulus_of(options: DataOptions, shapes: Mapping[str, Shape], dt: float) ->
     readers: dict[str, Reader]
     if given is None:
         readers = {p: partial(_random, options, n, s) for n, (p, s) in enumerate(shapes.items())}
-        return _within_limits(Samples(None, options.steps, options.samples, readers), shapes)
+        steps, rate = options.steps or 100, options.rate
+        spikes = Samples(None, steps, options.samples, readers, rate=rate, seed=options.seed)
+        return _within_limits(spikes, shapes)
     label = str(given) if isinstance(given, str | PathLike) else "the input"
     wanted = partial(_by_input, label, list(shapes))
     arrays: Mapping[str, Any]
@@ -192,7 +199,7 @@ def _random(
         draws = np.empty((len(generators), steps.stop - steps.start, *shape), np.float32)
         for generator, out in zip(generators, draws, strict=True):
             generator.random(dtype=np.float32, out=out)
-        return (draws < options.rate).swapaxes(0, 1)
+        return np.less(draws, float(options.rate)).swapaxes(0, 1)
 
     return read
 

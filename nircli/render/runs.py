@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nircli.data.samples import DataOptions, Samples
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.frameworks.framework import Framework
 from nircli.render.wording import counted
 from nircli.simulate.divergence import Moment

@@ -12,8 +12,8 @@ import numpy as np
 
 from nircli.circuit.circuit import Circuit, lower
 from nircli.compare.behaviour import Behaviour, Blame, Gate, LayerBehaviour
-from nircli.data.labels import labels_of
-from nircli.data.samples import DataOptions, Samples, check_fraction
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.equivalence.correspondence import Correspondence
 from nircli.equivalence.maps import Undecided
 from nircli.equivalence.normal_form import normal_form
@@ -25,6 +25,7 @@ from nircli.model.names import bracketed
 from nircli.model.ops import PutNode
 from nircli.model.primitives import INPUT, OUTPUT
 from nircli.model.tensor import Array
+from nircli.quantities import fraction
 from nircli.simulate.plot_window import MOST_LAYERS_SHOWN, PlotWindow, window_around
 from nircli.simulate.program import Arithmetic, Program
 from nircli.workflows.preparing import stimulus_for
@@ -49,8 +50,8 @@ class RunPlan:
     wants_plots: bool = False
 
     def __post_init__(self) -> None:
-        check_fraction("--max-drop", self.gate.max_drop)
-        check_fraction("--min-agreement", self.gate.min_agreement)
+        fraction("--max-drop", self.gate.max_drop)
+        fraction("--min-agreement", self.gate.min_agreement)
         if self.gate.max_drop is not None and self.options.labels is None:
             hint = "--labels Y.npy, or --min-agreement, which needs none"
             raise NirError("--max-drop needs the right answers", hint=hint)
@@ -78,7 +79,7 @@ def behaviour_of(
     layers = [path for path in first.neuron_layers if pairs.get(path) in theirs]
     rival = Candidate(second, pairs, [*layers, *a.outputs], _neuron_orders(a, b, pairs, layers))
     stimulus = stimulus_for(first, plan.options)
-    labels = labels_of(plan.options, stimulus, first)
+    labels = stimulus.labels
     variants = _variants(first, b, changed) if plan.blames else {}
     queue = [rival, *filter(None, variants.values())]
     runs = [

@@ -2,7 +2,7 @@
 
 from nircli.circuit.circuit import lower
 from nircli.compare.behaviour import Behaviour, Gate
-from nircli.data.samples import DataOptions
+from nircli.data.options import DataOptions
 from nircli.errors import cut_short
 from nircli.frameworks.framework import Framework
 from nircli.model.graph import Graph

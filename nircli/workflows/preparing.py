@@ -1,7 +1,11 @@
 """From a stored model to a circuit that computes."""
 
+from math import prod
+
 from nircli.circuit.circuit import Circuit, lower
-from nircli.data.samples import DataOptions, Samples, stimulus_of
+from nircli.data.loading import load_samples
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.errors import NirError, cut_short
 from nircli.frameworks.framework import Framework
 from nircli.model.graph import Graph
@@ -40,7 +44,9 @@ def runnable(root: Graph, action: str = "run") -> Circuit:
 
 def stimulus_for(program: Program, options: DataOptions) -> Samples:
     shapes = {path: program.shape(path) for path in program.circuit.inputs}
-    return stimulus_of(options, shapes, program.dt)
+    outputs = program.circuit.outputs
+    classes = None if outputs[1:] else prod(program.shape(outputs[0]))
+    return load_samples(options, shapes, classes, program.dt)
 
 
 def import_obstacle(root: Graph, framework: Framework) -> Finding | None:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nircli.data.samples import DataOptions, Samples
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.errors import NirError, listing
 from nircli.model.tensor import Array
 from nircli.rules.finding import Finding

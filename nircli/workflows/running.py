@@ -10,21 +10,16 @@ from typing import Any
 import numpy as np
 
 from nircli import progress
-from nircli.data.labels import labels_of
-from nircli.data.samples import (
-    DataOptions,
-    Samples,
-    array_from,
-    array_reader,
-    check_fraction,
-    unusable_array,
-)
+from nircli.data.loading import load_recording
+from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.frameworks.framework import built_in_frameworks, load_framework
 from nircli.model.blocks import Shape
-from nircli.model.names import bracketed, prefixes
+from nircli.model.names import prefixes
 from nircli.model.selectors import select
 from nircli.model.tensor import Array
+from nircli.quantities import fraction
 from nircli.simulate.activity import Answers, Counts
 from nircli.simulate.divergence import Divergence
 from nircli.simulate.engine import Runner, Stretch, on_every_core, tiling_of
@@ -49,11 +44,11 @@ class Requests:
 
 
 def run_program(program: Program, options: DataOptions, requests: Requests) -> Run:
-    check_fraction("--min-accuracy", requests.min_accuracy)
+    fraction("--min-accuracy", requests.min_accuracy)
     if requests.min_accuracy is not None and options.labels is None:
         raise NirError("--min-accuracy needs the right answers", hint="--labels Y.npy")
     stimulus = stimulus_for(program, options)
-    labels = labels_of(options, stimulus, program)
+    labels = stimulus.labels
     expected = (
         None if requests.expect is None else Expected(requests.expect, program, stimulus, options)
     )
@@ -121,22 +116,8 @@ class Expected:
             only_output(program, "--expect"),
             program.shape(program.circuit.outputs[0]),
         )
-        self.array, self.label = array_from(given, "the recording")
-        steps, samples = stimulus.steps, stimulus.samples
-        leading: dict[Shape, str] = (
-            {(samples, steps): "samples steps"} if options.batch_first else {}
-        )
-        leading[steps, samples] = "steps samples"
-        leading |= {(steps,): "steps"} if samples == 1 else {}
-        axes = {(*lengths, *self._shape): axes for lengths, axes in leading.items()}
-        if self.array.shape not in axes:
-            cause = f"its shape is {bracketed(self.array.shape)}, but {self.path} gives"
-            cause += f" {bracketed((steps, samples, *self._shape))}"
-            raise unusable_array(
-                self.label, cause, hint="a recording of steps × samples × the Output's shape"
-            )
-        reader = array_reader(self.array, self._shape, axes[self.array.shape])
-        self._signal = Samples(self.label, steps, samples, {self.path: reader})
+        self._signal = load_recording(given, self.path, self._shape, stimulus, options)
+        self.label = str(self._signal.label)
 
     def read(self, steps: slice, samples: slice) -> Array:
         return self._signal.block(samples, "float64")(steps)[self.path]

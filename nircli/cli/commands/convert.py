@@ -6,8 +6,9 @@ import click
 
 from nircli.cli import output
 from nircli.cli.base import FILE, nir_command
+from nircli.cli.support.data_options import input_from, input_options
 from nircli.cli.support.editing import Destination, carry_out, edit_options
-from nircli.cli.support.run_options import FRAMEWORKS, folder_of, input_from, input_options
+from nircli.cli.support.run_options import FRAMEWORKS, folder_of
 
 _EXAMPLES = """
     nir convert model.nir --from snntorch --to norse -o ported.nir

@@ -15,15 +15,13 @@ from nircli.cli.base import (
     report_option,
     was_typed,
 )
+from nircli.cli.support.data_options import RANDOM, input_from, input_options
 from nircli.cli.support.folders import Folder, as_folder
 from nircli.cli.support.run_options import (
     FRAMEWORKS,
-    RANDOM,
     Fraction,
     NumberOrText,
     folder_of,
-    input_from,
-    input_options,
     reset_option,
 )
 from nircli.compare.options import By, ChangeClass, change_classes, check_tolerance, make_options

@@ -8,15 +8,8 @@ import click
 
 from nircli.cli import output
 from nircli.cli.base import FILE, config_path, format_option, nir_command, report_option, was_typed
-from nircli.cli.support.run_options import (
-    FRAMEWORKS,
-    Fraction,
-    folder_of,
-    input_from,
-    input_options,
-    path_flag,
-    reset_option,
-)
+from nircli.cli.support.data_options import input_from, input_options
+from nircli.cli.support.run_options import FRAMEWORKS, Fraction, folder_of, path_flag, reset_option
 
 _EXAMPLES = """
     nir run model.nir
