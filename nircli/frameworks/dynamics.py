@@ -9,7 +9,8 @@ import numpy as np
 
 from nircli.circuit.circuit import Circuit
 from nircli.frameworks.formulas import Formula
-from nircli.frameworks.framework import Framework, Need, Reset
+from nircli.frameworks.framework import Framework, Need
+from nircli.frameworks.neuron_models import Reset
 from nircli.model.primitives import FIELDS
 from nircli.model.resolve import Resolved
 from nircli.model.tensor import Array
@@ -26,7 +27,7 @@ class Dynamics:
 
     With a `threshold` it then fires and resets, and v is raised to `floor`. It fires once when v is
     above the threshold or, with `most_spikes`, once for each time that the threshold fits into v.
-    Each array has the layer's shape, or is one number.
+    Each array has the layer's shape, or is one number. `NeuronModel` explains the two switches.
     """
 
     decay: Array
@@ -41,6 +42,8 @@ class Dynamics:
     threshold: Array | None = None
     floor: Array | None = None
     most_spikes: Array | None = None
+    fires_at_threshold: bool = False
+    is_late: bool = False
 
     def arrays(self) -> dict[str, Array]:
         found = ((each.name, getattr(self, each.name)) for each in fields(self))
@@ -92,6 +95,7 @@ def dynamics_of(
     """Return a neuron layer's coefficients. `reset` is one of the choices of `--reset`."""
     model, variables = framework.neurons[resolved.node.type], NodeVariables(resolved, framework, dt)
     found: dict[str, Any] = {"decay": _ONE, "gain": _ONE, "reset": model.reset}
+    found |= {"fires_at_threshold": model.fires_at_threshold, "is_late": model.is_late}
     zeros = ("offset", "start", "synapse_decay", "synapse_offset", "synapse_start", "reset_to")
     found |= dict.fromkeys(zeros, _ZERO)
     found |= {key.replace("-", "_"): collapsed(f(variables)) for key, f in model.formulas.items()}

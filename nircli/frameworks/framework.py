@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nircli.frameworks.formulas import Formula
+from nircli.frameworks.neuron_models import NeuronModel, Reset, parse_neuron_model, variable_names
 from nircli.model.primitives import GRAPH, PORTS, PRIMITIVES, Family
 from nircli.toml_files import (
     SchemaError,
@@ -39,18 +40,6 @@ _KEYS = (
     "cautions",
     "quirks",
 )
-# What a neuron's `write` formulas are given: the step that its fields are to produce.
-WANTED = ("decay", "synapse_decay", "gain", "offset", "threshold", "reset_to", "dt")
-_FORMULAS: tuple[str, ...] = ("decay", "gain", "offset", "start")
-_FORMULAS = (*_FORMULAS, "synapse-decay", "synapse-offset", "synapse-start")
-_SPIKE_FORMULAS = ("threshold", "reset-to", "floor", "most-spikes")
-
-
-class Reset(StrEnum):
-    TO_VALUE = "to-value"
-    SUBTRACT = "subtract"
-    SUBTRACT_NEXT_STEP = "subtract-next-step"
-    SUBTRACT_AND_HOLD = "subtract-and-hold"
 
 
 class Quirk(StrEnum):
@@ -62,14 +51,6 @@ class Quirk(StrEnum):
     FLATTEN_COUNTS_BATCH = "flatten-counts-batch"
     NEEDS_ARRAYS = "needs-arrays"
     REFUSES_BOOLEANS = "refuses-booleans"
-
-
-class NeuronModel(NamedTuple):
-    """`formulas` give the coefficients of `Dynamics` from the fields, and `write` the reverse."""
-
-    formulas: Mapping[str, Formula]
-    reset: Reset
-    write: Mapping[str, Formula]
 
 
 class Need(NamedTuple):
@@ -117,16 +98,6 @@ def load_framework(name: str | PathLike[str], folder: Path = Path()) -> Framewor
     return load_data_file(name, folder, _HOME, "framework", parse_framework)
 
 
-def variable_names(kind: str) -> set[str]:
-    """Return what a formula about a node of this type may use."""
-    fields = PRIMITIVES[kind].fields
-    names = {name for name, spec in fields.items() if not spec.is_setting}
-    names |= {"m", "tau"} if "v_leak" in fields else set()
-    names |= {"s"} if "tau_syn" in fields else set()
-    names |= {"kernel_size", "stride", "padding", "pads_same"} if "stride" in fields else set()
-    return names | {"dt", "axes", "size", "feeds_output"}
-
-
 def parse_framework(document: dict[str, Any], stem: str) -> Framework:
     top = table_of(document, "the file", _KEYS)
 
@@ -155,7 +126,7 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
         choice("other-types", "refused", "cut") == "cut",
         switch("pads-sum-pools", True),
         switch("fuses-loops", False),
-        {kind: _neuron_model(kind, table) for kind, table in models.items()},
+        {kind: parse_neuron_model(kind, table) for kind, table in models.items()},
         _needs(top.get("needs", []), "[[needs]]"),
         _needs(top.get("misreads", []), "[[misreads]]"),
         _needs(top.get("cautions", []), "[[cautions]]"),
@@ -174,20 +145,6 @@ def _time_step(written: object) -> float | Formula | None:
             f"dt cannot be {written!r}", "a number above 0, or a formula in tau and r"
         )
     return float(written)
-
-
-def _neuron_model(kind: str, written: object) -> NeuronModel:
-    place, spikes = f"[neurons.{kind}]", Family.SPIKING in PRIMITIVES[kind].families
-    table = table_of(written, place, (*_FORMULAS, "write", *(*_SPIKE_FORMULAS, "reset") * spikes))
-    reset = Reset(text_of(table.pop("reset", Reset.TO_VALUE), f"reset in {place}", list(Reset)))
-    inverse = table_of(table.pop("write", {}), f"write in {place}", PRIMITIVES[kind].fields)
-    write = {key: Formula(text, f"write.{key} in {place}", WANTED) for key, text in inverse.items()}
-    if write and (missing := [name for name in PRIMITIVES[kind].required if name not in write]):
-        raise SchemaError(f"write in {place} has no {missing[0]}", f"write.{missing[0]} = 0")
-    table = ({"threshold": "v_threshold"} if spikes else {}) | table
-    names = variable_names(kind)
-    formulas = {key: Formula(text, f"{key} in {place}", names) for key, text in table.items()}
-    return NeuronModel(formulas, reset, write)
 
 
 def _needs(written: object, place: str) -> tuple[Need, ...]:

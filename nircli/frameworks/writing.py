@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nircli.frameworks.dynamics import Dynamics, dynamics_of
-from nircli.frameworks.framework import Framework, Reset
+from nircli.frameworks.framework import Framework
+from nircli.frameworks.neuron_models import Reset
 from nircli.model.node import Node
 from nircli.model.primitives import PRIMITIVES, Family
 from nircli.model.resolve import Resolved

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from nircli.frameworks.dynamics import Dynamics
-from nircli.frameworks.framework import Reset
+from nircli.frameworks.neuron_models import Reset
 from nircli.model.blocks import Shape
 from nircli.model.tensor import Array
 
 # A decay this near to 1 loses too many digits of its leak in float32.
 _SLOW_LEAK = 1e-2
-_LATE_RESETS = (Reset.SUBTRACT_NEXT_STEP, Reset.SUBTRACT_AND_HOLD)
+_LATE_RESETS = (Reset.SUBTRACT_NEXT_STEP, Reset.SUBTRACT_AND_HOLD, Reset.ZERO_NEXT_STEP)
 
 
 def per_sample(values: Array, samples: int, dtype: str) -> Array:
@@ -35,6 +35,7 @@ class Neurons:
         self.is_traced = False
         self._scratch, self._mask = np.empty_like(self.v), np.empty(self.v.shape, bool)
         self._reset = dynamics.reset
+        self._reaches = np.greater_equal if dynamics.fires_at_threshold else np.greater
         self._gain = coefficient(dynamics.gain, 1)
         self._synapse_decay = coefficient(dynamics.synapse_decay, 0)
         self._synapse_offset = coefficient(dynamics.synapse_offset, 0)
@@ -59,10 +60,12 @@ class Neurons:
             out if not fires else np.empty(x.shape, self.v.dtype) if self.is_traced else None
         )
         for step in range(len(x)):
-            owed = self._owed() if fires and self._reset in _LATE_RESETS else None
+            pending_reset = None
+            if fires and self._reset in _LATE_RESETS:
+                pending_reset = self._reaches(self.v, self._threshold)
             self._integrate(drive[step])
             if fires:
-                self._fire(out[step], owed)
+                self._fire(out[step], pending_reset)
             if self.trace is not None:
                 self.trace[step] = self.v
         return out
@@ -81,17 +84,18 @@ class Neurons:
         if self._offset is not None:
             v += self._offset
 
-    def _owed(self) -> Array:
-        """Return the threshold for each neuron that begins this step above it."""
-        return np.where(self.v > self._threshold, self._threshold, 0)
-
-    def _fire(self, z: Array, owed: Array | None) -> None:
+    def _fire(self, z: Array, pending_reset: Any) -> None:
+        """`pending_reset` marks the neurons that began this step above their threshold."""
         v, threshold = self.v, self._threshold
+        tested = v
         if self._reset is Reset.SUBTRACT_NEXT_STEP:
-            v -= owed
-        tested = v - owed if self._reset is Reset.SUBTRACT_AND_HOLD else v
+            v -= np.multiply(pending_reset, threshold, out=self._scratch)
+        elif self._reset is Reset.ZERO_NEXT_STEP:
+            v *= ~pending_reset
+        elif self._reset is Reset.SUBTRACT_AND_HOLD:
+            tested = v - np.multiply(pending_reset, threshold, out=self._scratch)
         if self._most_spikes is None:
-            np.greater(tested, threshold, out=z)
+            self._reaches(tested, threshold, out=z)
         else:
             np.floor(np.divide(tested, threshold, out=z), out=z)
             np.clip(z, 0, self._most_spikes, out=z)
@@ -100,7 +104,7 @@ class Neurons:
             v *= np.logical_not(z, out=self._mask)
             if self._reset_to is not None:
                 v += np.multiply(~self._mask, self._reset_to, out=self._scratch)
-        elif self._reset is not Reset.SUBTRACT_NEXT_STEP:
+        elif self._reset in (Reset.SUBTRACT, Reset.SUBTRACT_AND_HOLD):
             v -= np.multiply(z, threshold, out=self._scratch)
         if self._floor is not None:
             np.maximum(v, self._floor, out=v)

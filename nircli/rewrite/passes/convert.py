@@ -8,7 +8,8 @@ import numpy as np
 
 from nircli.circuit.circuit import lower
 from nircli.frameworks.dynamics import Dynamics
-from nircli.frameworks.framework import Framework, Quirk, Reset
+from nircli.frameworks.framework import Framework, Quirk
+from nircli.frameworks.neuron_models import Reset
 from nircli.frameworks.schedule import Feed
 from nircli.frameworks.writing import Written, can_hold, written_as
 from nircli.model import flattening

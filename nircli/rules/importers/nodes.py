@@ -7,7 +7,8 @@ import numpy as np
 from nircli.circuit.circuit import Circuit
 from nircli.frameworks.dynamics import NodeVariables, as_imported, dynamics_of, unmet, values_of
 from nircli.frameworks.formulas import Formula
-from nircli.frameworks.framework import Framework, NeuronModel, Quirk, Reset, load_framework
+from nircli.frameworks.framework import Framework, Quirk, load_framework
+from nircli.frameworks.neuron_models import NeuronModel, Reset
 from nircli.frameworks.timestep import TimeStep, implied_time_step, one_round_number
 from nircli.frameworks.writing import can_hold
 from nircli.model.graph import Graph
