@@ -6,7 +6,7 @@ export FRAMEWORKS_VENV ?= .venv-frameworks
 FRAMEWORKS := $(FRAMEWORKS_VENV)/.ready
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test test-frameworks lint bench setup lock
+.PHONY: demo test test-frameworks test-windows lint bench setup lock
 
 demo: $(READY)
 	@$(BIN)/nir diff fixtures/before.nir fixtures/after.nir --fail-on none
@@ -18,6 +18,9 @@ test: $(READY)
 
 test-frameworks: $(READY) $(FRAMEWORKS)
 	$(BIN)/pytest -q -s tests/frameworks $(ARGS)
+
+test-windows: $(READY)
+	$(BIN)/python -m tests.windows.run $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -44,10 +47,11 @@ $(READY): pyproject.toml requirements-dev.txt
 $(FRAMEWORKS): tests/frameworks/requirements.txt
 	$(PYTHON) -m venv $(FRAMEWORKS_VENV)
 	$(FRAMEWORKS_VENV)/bin/pip install -q -r $<
-	$(FRAMEWORKS_VENV)/bin/pip install -q --no-deps norse==1.1.0 sinabs==3.1.3 rockpool==3.1.0
+	$(FRAMEWORKS_VENV)/bin/pip install -q --no-deps norse==1.1.0 sinabs==3.1.3 rockpool==3.1.0 \
+		spikingjelly==2.0.0 spyx==1.0.0 tonic==1.7.0 xylosim==0.1.3
 	@touch $@
 
 # Needs uv.
 lock:
-	uv pip compile -q pyproject.toml --extra draw --group dev --universal \
+	uv pip compile -q pyproject.toml --extra draw --extra fast --group dev --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements-dev.txt
