@@ -9,22 +9,32 @@ import click
 
 from nircli import __version__, ledger
 from nircli.cli import output
-from nircli.cli.base import shared_options, write_examples
+from nircli.cli.base import shared_options
 from nircli.cli.failures import explain_exception
+from nircli.cli.help import write_examples, write_options
 from nircli.cli.registry import NAMES, SECTIONS, load_command
 from nircli.errors import NirError, near_names
 
 FAILURE = 2
 INTERRUPTED = 128 + signal.SIGINT
 
-_SYNONYMS = {"compare": "diff", "validate": "check", "lint": "check", "info": "show"}
-_SYNONYMS |= {"edit": "replace", "set": "replace", "help": "--help", "version": "--version"}
+_SYNONYMS = {
+    "compare": "diff",
+    "validate": "check",
+    "lint": "check",
+    "info": "show",
+    "edit": "replace",
+    "set": "replace",
+    "help": "--help",
+    "version": "--version",
+}
 _EXAMPLES = """
-    nir diff before.nir after.nir
-    nir diff HEAD~1:model.nir model.nir
-    nir show model.nir
-    nir check model.nir --target speck
-    nir replace model.nir --node lif1 --set v_threshold=0.8 --in-place
+    nir diff before.nir after.nir                    # what changed?
+    nir diff HEAD~1:model.nir model.nir              # since the last commit?
+    nir show model.nir                               # what is in it?
+    nir run model.nir --input x.npy --labels y.npy   # how accurate is it?
+    nir check model.nir --target speck               # does it fit this chip?
+    nir convert model.nir --to norse -o ported.nir   # port it
 """
 
 
@@ -37,9 +47,11 @@ class _Commands(click.Group):
             return load_command(cmd_name)
         if ctx.resilient_parsing or cmd_name.startswith("-"):
             return None
-        guess = f"show {cmd_name}" if cmd_name.endswith(".nir") else _SYNONYMS.get(cmd_name)
-        hint = f"`nir {guess or next(iter(near_names(cmd_name, NAMES)), '--help')}`"
-        raise NirError(f"there is no command '{cmd_name}'", hint=hint)
+        raise NirError(f"there is no command '{cmd_name}'", hint=f"`nir {_suggest(cmd_name)}`")
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        write_options(ctx, formatter)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
@@ -52,6 +64,16 @@ class _Commands(click.Group):
         write_examples(formatter, _EXAMPLES)
 
 
+def _suggest(typed: str) -> str:
+    """What the user probably meant by a command that does not exist."""
+    if typed.endswith(".nir"):
+        return f"show {typed}"
+    if typed in _SYNONYMS:
+        return _SYNONYMS[typed]
+    similar = near_names(typed, NAMES)
+    return similar[0] if similar else "--help"
+
+
 @click.group(
     "nir",
     cls=_Commands,
@@ -61,6 +83,9 @@ class _Commands(click.Group):
 @click.version_option(__version__, message="nir (nircli) %(version)s")
 def nir(**_: object) -> None:
     """Review, run, port, edit and merge NIR spiking-network files.
+
+    Start with `nir show FILE` or `nir diff A B`. `nir COMMAND --help` gives a command's flags
+    and examples.
 
     Exit status: 0 same, clean, found or done; 1 different, findings, not found or conflict;
     2 no answer.

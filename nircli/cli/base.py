@@ -1,6 +1,5 @@
-"""What every command shares: examples in its help, colour, and defaults from the configuration."""
+"""What every command shares: the layout of its help, colour, and configured defaults."""
 
-import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +8,12 @@ import click
 from click.core import ParameterSource
 
 from nircli.cli import output
+from nircli.cli.help import write_examples, write_options
 
 if TYPE_CHECKING:
     from nircli.config import Config
 
-# Completes file names, and leaves it to the reader to say what is wrong with one.
+# Lets the shell complete file names. The code that opens the file reports what is wrong with it.
 FILE = click.Path(readable=False)
 report_option = click.option(
     "-o",
@@ -24,27 +24,42 @@ report_option = click.option(
     help="Write to a file; its suffix picks the format.",
 )
 _CONFIG = "nircli.config"
-_FORMAT_OF_SUFFIX = {f".{name}": name for name in ("json", "html", "svg", "dot")}
-_FORMAT_OF_SUFFIX |= {".md": "markdown", ".mmd": "mermaid", ".xml": "junit"}
+_FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".html": "html",
+    ".svg": "svg",
+    ".dot": "dot",
+    ".md": "markdown",
+    ".mmd": "mermaid",
+    ".xml": "junit",
+}
+# `run --expect` prints flags to add to the same command, so the last of each of these wins.
+_REPEATABLE_FLAGS = {"--like", "--trained-in", "--dt"}
 
 
 def shared_options() -> list[click.Option]:
     colours = click.Choice(["auto", "always", "never"])
     return [
-        click.Option(["--color"], type=colours, help="When to use colour. [default: auto]"),
+        click.Option(
+            ["--color"], type=colours, metavar="WHEN", help="auto (the default), always or never."
+        ),
         click.Option(["--config"], type=FILE, metavar="FILE", help="Read this configuration."),
         click.Option(["--no-config"], is_flag=True, help="Read no configuration."),
     ]
 
 
 class Command(click.Command):
-    """`tables` names the sub-tables that the command reads from its configuration itself."""
+    """A command with examples in its help, and defaults from the configuration.
+
+    `tables` names the sub-tables of the configuration that the command reads itself.
+    """
 
     def __init__(
         self, *args: Any, examples: str, tables: tuple[str, ...] = (), **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
-        self.examples, self.tables = examples, tables
+        self.examples = examples
+        self.tables = tables
         self.params += shared_options()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -52,11 +67,13 @@ class Command(click.Command):
             given, _, order = self.make_parser(ctx).parse_args(list(args))
             _refuse_repeats(ctx, order)
             help_option = self.get_help_option(ctx)
-            if not (help_option and given.get(help_option.name or "") is True):
+            wants_help = help_option and given.get(help_option.name or "") is True
+            if not wants_help:
                 self._configure(ctx, given)
         return super().parse_args(ctx, args)
 
     def _configure(self, ctx: click.Context, given: dict[str, Any]) -> None:
+        """Take defaults from the configuration, and from the flags before the command's name."""
         from nircli.cli.defaults import configured_defaults
         from nircli.config import find_config, read_config
 
@@ -65,9 +82,11 @@ class Command(click.Command):
         if given.get("no_config") is True or outer.get("no_config"):
             if path:
                 raise click.UsageError("--config and --no-config contradict each other", ctx)
-        elif config := read_config(Path(path)) if path else find_config():
-            ctx.meta[_CONFIG] = config
-            ctx.default_map = configured_defaults(config).get(self.name or "", {})
+        else:
+            config = read_config(Path(path)) if path else find_config()
+            if config:
+                ctx.meta[_CONFIG] = config
+                ctx.default_map = configured_defaults(config).get(self.name or "", {})
         if outer.get("color"):
             ctx.default_map = {**(ctx.default_map or {}), "color": outer["color"]}
 
@@ -86,23 +105,23 @@ class Command(click.Command):
                 if is_unset and named in option.type.choices:
                     ctx.params[option.name] = named
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_options(ctx, formatter)
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         write_examples(formatter, self.examples)
 
 
 def _refuse_repeats(ctx: click.Context, given: list[click.Parameter]) -> None:
-    """click would keep the last `--node` and drop the others without a word."""
+    """Refuse a repeated flag such as `--node`, since click would silently keep only the last."""
     for option in given:
-        is_single = isinstance(option, click.Option) and not option.multiple
-        if is_single and option.type is click.STRING and given.count(option) > 1:
+        if not isinstance(option, click.Option) or option.multiple:
+            continue
+        if option.type is not click.STRING or _REPEATABLE_FLAGS.intersection(option.opts):
+            continue
+        if given.count(option) > 1:
             advice = ": for several nodes, use a glob with --all" if option.name == "node" else ""
             raise click.UsageError(f"{option.opts[-1]} can be given only once{advice}", ctx)
-
-
-def write_examples(formatter: click.HelpFormatter, examples: str) -> None:
-    with formatter.section("Examples"):
-        for example in inspect.cleandoc(examples).splitlines():
-            formatter.write(f"  {example}".rstrip() + "\n")
 
 
 def nir_command(
@@ -112,7 +131,7 @@ def nir_command(
 
 
 def format_option(*formats: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
-    """`--format`, passed as `output_format`. The first is the default."""
+    """Add `--format`, passed as `output_format`. The first format is the default."""
     choices = click.Choice(formats)
     names = ("--format", "output_format")
     return click.option(

@@ -33,6 +33,11 @@ def test_advice(typed, advice):
     assert advice in run(*typed.split(), expect=2).stderr
 
 
+def test_the_last_reading_wins():
+    result = run_json("run", "v1.nir", "--like", "norse", "--like", "snntorch")
+    assert result["like"] == "snntorch"
+
+
 def test_the_suffix_picks_the_format_unless_one_is_given():
     run("diff", "v1.nir", "v1.nir", "-o", "r.json")
     assert json.loads(Path("r.json").read_text())["same"]

@@ -3,7 +3,8 @@
 import click
 
 from nircli.cli import output
-from nircli.cli.base import Command, write_examples
+from nircli.cli.base import Command
+from nircli.cli.help import write_examples
 from nircli.cli.support import git_drivers
 
 _EXAMPLES = """
