@@ -1,6 +1,8 @@
 """What the user says about the data."""
 
+import re
 from dataclasses import dataclass
+from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +10,29 @@ from nircli.errors import NirError
 from nircli.quantities import fraction
 
 MOST_STEPS, MOST_SAMPLES = 10_000_000, 10_000_000
+
+_SECONDS_IN = {"s": Fraction(1), "ms": Fraction(1, 10**3), "us": Fraction(1, 10**6)}
+_LENGTH_OF_TIME = re.compile(r"(\d{1,20}\.?\d{0,20}|\.\d{1,20})(e[-+]?\d{1,2})? ?(s|ms|us|)")
+
+
+def exact_bin(given: Any) -> Fraction:
+    """Return the seconds in a bin such as "10ms", with no rounding."""
+    text = str(given).strip()
+    # The micro sign and the Greek letter look alike.
+    match = _LENGTH_OF_TIME.fullmatch(text.lower().replace("\u00b5", "u").replace("\u03bc", "u"))
+    if not match:
+        raise NirError(f"--bin cannot be {text}", hint="a time with its unit: 10ms, 500us or 0.01s")
+    digits, exponent, unit = match.groups("")
+    if not Fraction(digits):
+        raise NirError(f"--bin cannot be {text}", hint="a time above 0, such as 10ms")
+    if not unit:
+        raise NirError(f"--bin {text} has no unit", hint=f"--bin {text}ms, {text}us or {text}s")
+    return Fraction(digits + exponent) * _SECONDS_IN[unit]
+
+
+def bin_seconds(given: Any) -> float:
+    """Return the seconds in a bin such as "10ms", or refuse it."""
+    return float(exact_bin(given))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +64,8 @@ class DataOptions:
                 )
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise NirError(f"--seed cannot be {self.seed}", hint="a whole number from 0 up")
+        if self.bin is not None:
+            exact_bin(self.bin)
         object.__setattr__(self, "rate", fraction("--rate", self.rate))
         needing = {
             "batch-first": self.batch_first,

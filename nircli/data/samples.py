@@ -1,7 +1,7 @@
 """What a run is fed, in whatever form people have it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 from os import PathLike
@@ -12,6 +12,7 @@ import numpy as np
 
 from nircli.data.events import event_reader
 from nircli.data.options import MOST_SAMPLES, MOST_STEPS, DataOptions
+from nircli.data.sparse import SparseSignal
 from nircli.errors import NirError, listing
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
@@ -24,6 +25,8 @@ MOST_INPUT_VALUES = 10**12
 # From a range of samples to a function from a range of steps to steps × samples × shape.
 # Within a block, the steps are asked for in order.
 Reader = Callable[[slice], Callable[[slice], Array]]
+# The same for events. It also takes the dtype of the counts.
+SparseReader = Callable[[slice, str], Callable[[slice], SparseSignal]]
 
 
 class DataSummary(NamedTuple):
@@ -54,6 +57,7 @@ class Samples:
     rate: float | None = None
     seed: int | None = None
     notes: tuple[str, ...] = ()
+    sparse_readers: Mapping[str, SparseReader] = field(default_factory=dict)
 
     @property
     def summary(self) -> DataSummary:
@@ -82,6 +86,15 @@ class Samples:
 
         return lambda steps: {path: signal(path, steps) for path in readers}
 
+    def sparse_block(
+        self, samples: slice, dtype: str = "float32"
+    ) -> Callable[[slice], dict[str, SparseSignal]] | None:
+        """Return a function from a range of steps to each Input's events; None for dense data."""
+        if self.sparse_readers.keys() != self.readers.keys():
+            return None
+        readers = {path: reader(samples, dtype) for path, reader in self.sparse_readers.items()}
+        return lambda steps: {path: read(steps) for path, read in readers.items()}
+
     def only(self, chosen: Sequence[int]) -> "Samples":
         """Return the chosen samples alone, in that order. It is meant for a few of them."""
 
@@ -91,7 +104,7 @@ class Samples:
 
         readers = {path: partial(pick, reader) for path, reader in self.readers.items()}
         labels = None if self.labels is None else self.labels[list(chosen)]
-        return replace(self, samples=len(chosen), readers=readers, labels=labels)
+        return replace(self, samples=len(chosen), readers=readers, labels=labels, sparse_readers={})
 
 
 def silence(shapes: Mapping[str, Shape], steps: int) -> Samples:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _Command = Callable[..., int]
 RANDOM = ("steps", "samples", "rate", "seed")
+DATA_FLAGS = ("input", "labels", "batch_first", "time_first", "hold", "bin", "clip", *RANDOM)
 
 
 def input_options(command: _Command) -> _Command:
@@ -25,6 +26,9 @@ def input_options(command: _Command) -> _Command:
             "Input, or a file of nir.write_data.",
         ),
         click.option("--batch-first", is_flag=True, help="The array is samples × steps × shape."),
+        click.option("--time-first", is_flag=True, help="The array is steps × samples × shape."),
+        click.option("--bin", metavar="TIME", help="Count events in steps this long: 10ms, 500us."),
+        click.option("--clip", type=int, metavar="N", help="The most events to count in a step."),
         click.option(
             "--hold",
             type=int,
@@ -69,4 +73,13 @@ def input_from(flags: dict[str, Any]) -> "DataOptions":
         unset = {"input": None, "batch_first": False, "hold": None, "labels": None}
         flags = flags | {name: value for name, value in unset.items() if not was_typed(name)}
     given, labels = path_flag(flags, "input"), path_flag(flags, "labels")
-    return DataOptions(given, labels, flags["batch_first"], hold=flags["hold"], **random)
+    return DataOptions(
+        given,
+        labels,
+        flags["batch_first"],
+        flags["time_first"],
+        flags["hold"],
+        flags["bin"],
+        flags["clip"],
+        **random,
+    )
