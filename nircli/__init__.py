@@ -6,6 +6,8 @@ The names in `__all__`, and `nircli.testing`, are public. Every other module is 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from nircli.api.wiring import set_hooks
+
 if TYPE_CHECKING:
     from nircli.api.checking import check, fix
     from nircli.api.comparing import diff
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from nircli.errors import NirError
     from nircli.model.graph import Graph
     from nircli.model.node import Node
+
+set_hooks()
 
 __version__ = "0.1.0"
 __all__ = [

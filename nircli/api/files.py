@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from os import PathLike
 from typing import IO, Any, Protocol
 
+from nircli.git.revisions import open_model
 from nircli.model.graph import Graph
 from nircli.storage.memory import read_object, write_stream
 from nircli.storage.reader import read_graph
@@ -21,7 +22,7 @@ Model = Graph | str | PathLike[str] | IO[bytes] | UpstreamNode
 
 
 def load(path: Model) -> Graph:
-    """Open a `.nir` file, a binary file object or a `nir.NIRGraph`.
+    """Open a `.nir` file, `"REV:path"` in git, a binary file object or a `nir.NIRGraph`.
 
     Tensors are read on demand, so a file stays open until the graph is closed
     (`with load(...) as graph`) or no longer used. An object is copied as it now is.
@@ -42,7 +43,11 @@ def as_graph(model: Model) -> Graph:
     """For a result that reads from the model later. The file closes with its last tensor."""
     if isinstance(model, Graph):
         return model
-    return read_graph(model) if isinstance(model, str | PathLike) else read_object(model)
+    if isinstance(model, str):
+        return open_model(model)
+    if isinstance(model, PathLike):
+        return read_graph(model)
+    return read_object(model)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
+from nircli.model import hooks
 from nircli.model.names import join, prefixes
 from nircli.model.node import Node
 from nircli.model.order import dataflow_order
@@ -177,9 +178,7 @@ class Graph(Node):
 
     def to_nir(self, **options: Any) -> Any:
         """This model as a `nir.NIRGraph`, wholly in memory. `options` go to `nir.read`."""
-        from nircli.storage.memory import to_upstream
-
-        return to_upstream(self, **options)
+        return hooks.to_nir(self, **options)
 
     def close(self) -> None:
         """Close the file that the tensors are read from."""

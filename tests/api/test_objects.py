@@ -9,6 +9,7 @@ import pytest
 
 import nircli
 from nircli.testing import assert_same
+from tests.support.git import commit, init, put
 from tests.support.models import fixture
 
 PATH = fixture("snn_base")
@@ -41,3 +42,13 @@ def test_the_way_back_says_what_stands_in_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "nir", None)
     with pytest.raises(nircli.NirError, match="pip install nir"):
         nircli.load(PATH).to_nir()
+
+
+def test_a_version_in_git_is_a_model():
+    init()
+    commit("snn_base", "m.nir")
+    put("snn_trained", "m.nir")
+    assert_same(nircli.load("HEAD:m.nir"), PATH)
+    assert not nircli.diff("HEAD:m.nir", "m.nir").same
+    with pytest.raises(nircli.NirError, match=r"has no file n\.nir\n  try: HEAD:m\.nir"):
+        nircli.load("HEAD:n.nir")
