@@ -25,6 +25,7 @@ _NEURONS = [name for name, each in PRIMITIVES.items() if Family.NEURON in each.f
 _KEYS = (
     "name",
     "title",
+    "kind",
     "sources",
     "dt",
     "order",
@@ -42,8 +43,24 @@ _KEYS = (
 )
 
 
+class Kind(StrEnum):
+    """What a file describes: an importer, a framework in training, or only some equations."""
+
+    IMPORTER = "importer"
+    TRAINER = "trainer"
+    EQUATIONS = "equations"
+
+
+class OtherTypes(StrEnum):
+    """What a framework does with a node whose type it does not have."""
+
+    REFUSED = "refused"
+    CUT = "cut"
+    SKIPPED = "skipped"
+
+
 class Quirk(StrEnum):
-    """A habit of an importer that no formula can state."""
+    """A habit that no formula can state. Each has a module in `nircli.importers.habits`."""
 
     USES_NIR_READ = "uses-nir-read"
     PINS_OLD_NIR = "pins-nir-1.0.4"
@@ -51,6 +68,9 @@ class Quirk(StrEnum):
     FLATTEN_COUNTS_BATCH = "flatten-counts-batch"
     NEEDS_ARRAYS = "needs-arrays"
     REFUSES_BOOLEANS = "refuses-booleans"
+    BUILDS_ONE_CHAIN = "builds-one-chain"
+    RECURRENT_LAYERS = "recurrent-layers"
+    CHANNELS_LAST = "channels-last"
 
 
 class Need(NamedTuple):
@@ -65,17 +85,18 @@ class Need(NamedTuple):
 class Framework:
     """`dt` is None where the model's file decides, and a formula where each layer has its own.
 
-    `types` leaves out ports and subgraphs. It `cuts` other types out, or else refuses them.
+    `types` leaves out ports and subgraphs.
     """
 
     name: str
     title: str
+    kind: Kind
     dt: float | Formula | None
     is_depth_first: bool
     loops_start_with_bias: bool
     subtraction: Reset
     types: tuple[str, ...]
-    cuts: bool
+    other_types: OtherTypes
     pads_sum_pools: bool
     fuses_loops: bool
     neurons: Mapping[str, NeuronModel]
@@ -84,13 +105,22 @@ class Framework:
     cautions: tuple[Need, ...]
     quirks: frozenset[Quirk]
 
+    @property
+    def is_importer(self) -> bool:
+        return self.kind is Kind.IMPORTER
+
+    @property
+    def cuts(self) -> bool:
+        return self.other_types is OtherTypes.CUT
+
 
 def is_framework_file(document: Mapping[str, Any]) -> bool:
     return isinstance(document.get("neurons"), dict)
 
 
 def built_in_frameworks() -> list[str]:
-    return built_in_names(_HOME)
+    """Return the names that `--like` takes. Files such as `norse.trained.toml` are left out."""
+    return [name for name in built_in_names(_HOME) if "." not in name]
 
 
 def load_framework(name: str | PathLike[str], folder: Path = Path()) -> Framework:
@@ -115,22 +145,28 @@ def parse_framework(document: dict[str, Any], stem: str) -> Framework:
     others = [kind for kind in PRIMITIVES if kind not in (*_NEURONS, *PORTS, GRAPH)]
     if not models:
         raise SchemaError("it describes no neuron", "a table such as [neurons.LIF]")
+    types = (*texts_of(top.get("types", others), "types", others), *models)
+    quirks = frozenset(map(Quirk, texts_of(top.get("quirks", []), "quirks", list(Quirk))))
+    # The default, for a file that does not state its kind.
+    is_limited = Quirk.USES_NIR_READ in quirks or "Scale" not in types
+    kind = top.get("kind", Kind.IMPORTER if is_limited else Kind.EQUATIONS)
     return Framework(
         name,
         text_of(top.get("title", name), "title"),
+        Kind(text_of(kind, "kind", list(Kind))),
         _time_step(top.get("dt")),
         choice("order", "loops", "depth-first") == "depth-first",
         choice("loop-start", "zero", "bias") == "bias",
         Reset(choice("subtraction", Reset.SUBTRACT, Reset.SUBTRACT_NEXT_STEP)),
-        (*texts_of(top.get("types", others), "types", others), *models),
-        choice("other-types", "refused", "cut") == "cut",
+        types,
+        OtherTypes(choice("other-types", *OtherTypes)),
         switch("pads-sum-pools", True),
         switch("fuses-loops", False),
         {kind: parse_neuron_model(kind, table) for kind, table in models.items()},
         _needs(top.get("needs", []), "[[needs]]"),
         _needs(top.get("misreads", []), "[[misreads]]"),
         _needs(top.get("cautions", []), "[[cautions]]"),
-        frozenset(map(Quirk, texts_of(top.get("quirks", []), "quirks", list(Quirk)))),
+        quirks,
     )
 
 

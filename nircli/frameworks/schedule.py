@@ -1,7 +1,7 @@
 """The order in which a framework runs a circuit's nodes, and so which edges are a step late."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,10 +19,15 @@ class Feed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """`feeds` has the edges into each node that runs. `unbiased` nodes lose their bias."""
+    """`feeds` has the edges into each node that runs. `unbiased` nodes lose their bias.
+
+    `shifted` neurons take the usual step, but the framework shows their spikes one step later.
+    The edges that leave them are already marked as late.
+    """
 
     feeds: Mapping[str, tuple[Feed, ...]]
     unbiased: frozenset[str] = frozenset()
+    shifted: frozenset[str] = frozenset()
 
     @cached_property
     def groups(self) -> list[list[str]]:
@@ -56,8 +61,34 @@ def feeds_of(circuit: Circuit) -> dict[str, tuple[Feed, ...]]:
 
 
 def schedule_of(circuit: Circuit, framework: Framework) -> Schedule:
-    if not framework.is_depth_first:
-        return Schedule(feeds_of(circuit))
+    if framework.is_depth_first:
+        schedule = _depth_first_schedule(circuit, framework)
+    else:
+        schedule = Schedule(feeds_of(circuit))
+    late_types = {kind for kind, model in framework.neurons.items() if model.is_late}
+    shifted = frozenset(path for path in schedule.feeds if circuit.nodes[path].type in late_types)
+    return _with_late_spikes(schedule, circuit, shifted) if shifted else schedule
+
+
+def _with_late_spikes(schedule: Schedule, circuit: Circuit, shifted: frozenset[str]) -> Schedule:
+    """Mark the edges that leave the `shifted` neurons as late.
+
+    A layer's own loop is late already, where it closes, and is not late a second time.
+    """
+
+    def is_own_loop(neuron: str, user: str) -> bool:
+        return circuit.users[user] == [neuron] and Feed(user, True) in schedule.feeds[neuron]
+
+    feeds = {}
+    for path, found in schedule.feeds.items():
+        feeds[path] = tuple(
+            Feed(source, is_late or (source in shifted and not is_own_loop(source, path)))
+            for source, is_late in found
+        )
+    return replace(schedule, feeds=feeds, shifted=shifted)
+
+
+def _depth_first_schedule(circuit: Circuit, framework: Framework) -> Schedule:
     edges = [wire[:2] for wire in circuit.wires]
     visited = [*visits(circuit.root, "", framework)]
     place = {path: n for n, path in enumerate(p for p in visited if p in circuit.nodes)}

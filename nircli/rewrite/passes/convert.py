@@ -55,7 +55,7 @@ def convert(draft: Draft, source: Program, target: Framework) -> None:
         ):
             cause = f"{path}: {target.title} has no {resolved.node.type}, nor anything equal to it"
             raise Refusal(cause, hint="another framework, or a model without it")
-    is_importer = Quirk.USES_NIR_READ in target.quirks or "Scale" not in target.types
+    is_importer = target.is_importer
     draft.run(partial(_as_the_source_reads_it, source, target))
     if is_importer:
         draft.run(drop_dead_ends)

@@ -1,0 +1,1 @@
+"""What each importer does with a file, worked out without the framework."""
