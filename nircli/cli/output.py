@@ -96,7 +96,7 @@ def opened(path: str | None) -> Iterator[BinaryIO]:
     else:
         from nircli.storage.atomic import replacing
 
-        refuse_to_overwrite(path)
+        note_report(path)
         with replacing(path) as file:
             yield file
 
@@ -127,6 +127,15 @@ def emit_plain(*lines: str) -> None:
 
 def emit_json(data: Mapping[str, Any], path: str | None = None) -> None:
     emit_document(json.dumps(data, indent=2, allow_nan=False) + "\n", path)
+
+
+def note_report(path: str | None) -> str | None:
+    """Tell the ledger where a report will go, so that it can refuse before the work starts."""
+    if path and path != "-" and Path(path).is_file():
+        from nircli.storage.source import holds_model
+
+        ledger.note_report(Path(path), is_model=holds_model(Path(path)))
+    return path
 
 
 def refuse_to_overwrite(path: str | None, *inputs: str) -> None:

@@ -38,9 +38,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 file.flush()
                 os.fsync(file.fileno())
             with _taking_turns(target.parent):
-                if ledger.has_changed(target):
-                    cause = "something else changed it after it was read, and that change is kept"
-                    raise NirError(f"cannot write {path}", cause, hint="the same command again")
+                ledger.check_write(Path(path))
                 _move(temporary, target)
         finally:
             temporary.unlink(missing_ok=True)
@@ -57,8 +55,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def _refuse_unfit(target: Path, path: str | os.PathLike[str]) -> None:
     if not target.exists():
         return
-    if ledger.is_input(target):
-        raise NirError(f"cannot write {path}", "it is one of the inputs", hint="another name")
+    ledger.check_write(Path(path))
     mode = target.stat().st_mode
     if not stat.S_ISREG(mode):
         raise NirError(f"cannot write {path}", "it is not a regular file", hint="a file's name")

@@ -30,18 +30,36 @@ class Source:
         self.label = label
         self._lock = threading.RLock()
         self._recent: dict[Hashable, Any] = {}
-        self.closed = False
+        self._path = path.absolute()
         status = self._status(path)
         self.size = status.st_size
         self.identity = ledger.identity(status)
         ledger.note_model(path, self.identity)
+        self._connect(path)
+        _OPEN.add(self)
+
+    def _connect(self, path: Path) -> None:
         try:
-            with watchdog.watching(label):
+            with watchdog.watching(self.label):
                 self.file = _open(path)
                 self.descriptor: int = self.file.id.get_vfd_handle()
         except HDF5_ERRORS as error:
             raise self._diagnosis(path, error) from None
-        _OPEN.add(self)
+        self.closed = False
+
+    @contextmanager
+    def reopened(self) -> Iterator[None]:
+        """Open the file again for a while, if it was closed and is still the same file."""
+        if not self.closed:
+            yield
+            return
+        if ledger.identity(self._status(self._path)) != self.identity:
+            raise self.refusal("it has changed since it was read", hint="read it again")
+        self._connect(self._path)
+        try:
+            yield
+        finally:
+            self.close()
 
     def close(self) -> None:
         self.closed = True
@@ -145,8 +163,8 @@ _OPEN = weakref.WeakSet[Source]()
 
 def close_readers(path: Path) -> None:
     """Close every handle that this process has on a file."""
-    inode = ledger.identity(path.stat())[:2]
-    for source in [each for each in _OPEN if each.identity[:2] == inode and not each.closed]:
+    inode = ledger.identity(path.stat()).file
+    for source in [each for each in _OPEN if each.identity.file == inode and not each.closed]:
         source.close()
 
 
