@@ -1,6 +1,6 @@
 """What a framework makes of one node: its coefficients, or why it does not take it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from math import prod
 from typing import Any
@@ -44,6 +44,14 @@ class Dynamics:
     most_spikes: Array | None = None
     fires_at_threshold: bool = False
     is_late: bool = False
+
+    def fingerprint(self) -> Hashable:
+        """Return a key that is equal only for layers that step in exactly the same way."""
+        # Adding 0 turns -0.0 into 0.0.
+        values = [
+            (name, each.shape, (each + 0.0).tobytes()) for name, each in self.arrays().items()
+        ]
+        return self.reset, self.fires_at_threshold, self.is_late, *values
 
     def arrays(self) -> dict[str, Array]:
         found = ((each.name, getattr(self, each.name)) for each in fields(self))
@@ -89,19 +97,14 @@ def collapsed(values: Array) -> Array:
     return first if (values == first).all() else values
 
 
-def dynamics_of(
-    resolved: Resolved, framework: Framework, dt: float | None, reset: str | None = None
-) -> Dynamics:
-    """Return a neuron layer's coefficients. `reset` is one of the choices of `--reset`."""
+def dynamics_of(resolved: Resolved, framework: Framework, dt: float | None) -> Dynamics:
+    """Return a neuron layer's coefficients."""
     model, variables = framework.neurons[resolved.node.type], NodeVariables(resolved, framework, dt)
     found: dict[str, Any] = {"decay": _ONE, "gain": _ONE, "reset": model.reset}
     found |= {"fires_at_threshold": model.fires_at_threshold, "is_late": model.is_late}
     zeros = ("offset", "start", "synapse_decay", "synapse_offset", "synapse_start", "reset_to")
     found |= dict.fromkeys(zeros, _ZERO)
     found |= {key.replace("-", "_"): collapsed(f(variables)) for key, f in model.formulas.items()}
-    if reset and "threshold" in found:
-        found["reset"] = framework.subtraction if reset == "subtract" else Reset.TO_VALUE
-        found["reset_to"] = variables["v_reset"] if reset == "v_reset" else _ZERO
     return Dynamics(**found)
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nircli.circuit.circuit import Circuit
-from nircli.frameworks.dynamics import values_of
-from nircli.frameworks.formulas import Formula
-from nircli.frameworks.framework import Framework
+from nircli.frameworks.stored_layers import StoredModel, joined
 from nircli.model.graph import Graph
-from nircli.model.primitives import Family, Role
 from nircli.model.tensor import Array
 
+DT_FIELD = "metadata/dt"
+# The reasons for a time step that nobody stated, from the best founded to the least.
+INFERRED = ("framework", "tau/r", "rockpool", "r", "steps", "guess", "no time constants")
 _AGREEMENT = 1e-4
 _LARGEST_GUESS = 1e-3
 
@@ -23,18 +23,15 @@ class TimeStep(NamedTuple):
     dt: float | None
     reason: str
 
-
-def time_step(circuit: Circuit, framework: Framework, given: float | None = None) -> TimeStep:
-    if given is not None:
-        return TimeStep(given, "given")
-    if framework.dt is None:
-        return implied_time_step(circuit)
-    return TimeStep(None if isinstance(framework.dt, Formula) else framework.dt, "framework")
+    @property
+    def is_known(self) -> bool:
+        """Whether the user or the file states it."""
+        return self.reason in ("given", "metadata")
 
 
 def stored_time_step(root: Graph) -> float | None:
     """Return the `dt` in the root's metadata, if that is one positive number."""
-    stored = root.fields.get("metadata/dt")
+    stored = root.fields.get(DT_FIELD)
     if stored is None or not stored.is_numeric or stored.size != 1 or stored.dtype == "bool":
         return None
     # By way of text, so that a float32 of 0.001 is 0.001.
@@ -42,32 +39,19 @@ def stored_time_step(root: Graph) -> float | None:
     return dt if 0 < dt < inf else None
 
 
-def implied_time_step(circuit: Circuit) -> TimeStep:
-    """Return the first time step that the model bears out, in the order of docs/run.md."""
-    if dt := stored_time_step(circuit.root):
-        return TimeStep(dt, "metadata")
-    leaky = [each for each in circuit.resolved.values() if each.node.is_a(Family.LEAKY)]
-    constants = [
-        values_of(each, name).ravel()
-        for each in circuit.resolved.values()
-        for name, spec in each.node.specs.items()
-        if spec.role is Role.TIME_CONSTANT
-    ]
-    every = np.concatenate([np.empty(0), *constants])
-    if (least := every[_counts(every)].min(initial=inf)) == inf:
+def fields_time_step(model: StoredModel) -> TimeStep:
+    """Return the first time step that fits the neurons' fields, in the order of docs/run.md."""
+    constants = [layer["tau"] for layer in model.leaky]
+    constants += [layer["tau_syn"] for layer in model.leaky if layer.has_synapse]
+    every = joined(constants)
+    if (least := every[_is_usable(every)].min(initial=inf)) == inf:
         return TimeStep(1.0, "no time constants")
-    pairs = [
-        np.reshape(np.broadcast_arrays(values_of(each, name), values_of(each, "r")), (2, -1))
-        for each in leaky
-        for name in each.node.specs.keys() & {"tau", "tau_mem"}
-    ]
-    tau, r = np.hstack([np.empty((2, 0)), *pairs])
-    tau, r = tau[_counts(tau)], r[_counts(tau)]
+    tau, r = tau_and_r(model)
     with np.errstate(all="ignore"):
         if (r != 1).any():
             if dt := one_round_number(tau / r):
                 return TimeStep(dt, "tau/r")
-            if dt := one_round_number(tau * _lambert(1 / r)):
+            if dt := one_round_number(rockpool_steps(tau, r)):
                 return TimeStep(dt, "rockpool")
     if least >= 1:
         return TimeStep(1.0, "steps")
@@ -75,19 +59,34 @@ def implied_time_step(circuit: Circuit) -> TimeStep:
     return TimeStep(min(float(f"1e{power}"), _LARGEST_GUESS), "guess")
 
 
-def _counts(time_constants: Array) -> Array:
-    return np.asarray((time_constants > 0) & (time_constants < inf))
+def implied_time_step(circuit: Circuit) -> TimeStep:
+    if dt := stored_time_step(circuit.root):
+        return TimeStep(dt, "metadata")
+    return fields_time_step(StoredModel(circuit.root))
 
 
-def one_round_number(values: Array) -> float | None:
-    """Return the number of two significant digits that all of `values` are, if there is one."""
+def tau_and_r(model: StoredModel) -> tuple[Array, Array]:
+    """Return both for each leaky neuron whose `tau` is finite and above 0."""
+    pairs = [np.broadcast_arrays(layer["tau"], layer["r"]) for layer in model.leaky]
+    tau, r = joined([pair[0] for pair in pairs]), joined([pair[1] for pair in pairs])
+    return tau[_is_usable(tau)], r[_is_usable(tau)]
+
+
+def one_round_number(values: Array, tolerance: float = _AGREEMENT) -> float | None:
+    """Return the number with two significant digits that all of `values` equal, if there is one."""
+    if not values.size:
+        return None
     number = float(f"{values[0]:.1e}")
-    return number if 0 < number < inf and np.allclose(values, number, _AGREEMENT, 0) else None
+    return number if 0 < number < inf and np.allclose(values, number, tolerance, 0) else None
 
 
-def _lambert(y: Array) -> Array:
-    """Return the m for which m·e^m = y, by Newton's method."""
-    m: Array = np.log1p(y)
+def rockpool_steps(tau: Array, r: Array) -> Array:
+    """Return the dt for which r = e^−m/m, where m = dt/tau. Newton's method finds m."""
+    m: Array = np.log1p(1 / r)
     for _ in range(12):
-        m = m - (m - y * np.exp(-m)) / (1 + m)
-    return m
+        m = m - (m - np.exp(-m) / r) / (1 + m)
+    return np.asarray(tau * m)
+
+
+def _is_usable(time_constants: Array) -> Array:
+    return np.asarray((time_constants > 0) & (time_constants < inf))

@@ -9,10 +9,11 @@ import numpy as np
 
 from nircli.circuit.circuit import Circuit
 from nircli.errors import NirError, suggest
-from nircli.frameworks.dynamics import Dynamics, as_imported, dynamics_of, unmet, values_of
+from nircli.frameworks.dynamics import Dynamics, as_imported, unmet, values_of
 from nircli.frameworks.framework import Framework
+from nircli.frameworks.reading import ReadingOptions, reading_of
 from nircli.frameworks.schedule import Schedule, schedule_of
-from nircli.frameworks.timestep import implied_time_step, time_step
+from nircli.frameworks.timestep import implied_time_step
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
 from nircli.model.node import Node
@@ -49,7 +50,10 @@ class Program:
 
     def __init__(self, circuit: Circuit, arithmetic: Arithmetic) -> None:
         self.circuit, self.arithmetic, self.framework = circuit, arithmetic, arithmetic.framework
-        self.time_step = time_step(circuit, self.framework, arithmetic.dt)
+        self.reading = reading_of(
+            circuit, ReadingOptions(self.framework, None, arithmetic.dt, arithmetic.reset)
+        )
+        self.time_step = self.reading.time_step
         dtypes = (n.fields[f].dtype for n in circuit.nodes.values() for f in _parameters(n))
         self.dtype = "float64" if "float64" in dtypes else "float32"
         self.nodes = {path: self._taken(path) for path in circuit.nodes}
@@ -155,9 +159,7 @@ class Program:
                     )
 
     def _dynamics(self, path: str) -> Dynamics:
-        found = dynamics_of(
-            self.nodes[path], self.framework, self.time_step.dt, self.arithmetic.reset
-        )
+        found = self.reading.dynamics(self.circuit, path)
         for name, values in found.arrays().items():
             may_be_infinite = name in ("threshold", "floor", "most_spikes")
             if (np.isnan(values) if may_be_infinite else ~np.isfinite(values)).any():
