@@ -7,8 +7,10 @@ from functools import cached_property
 from nircli.model.blocks import Shape
 from nircli.model.editable import EditableGraph
 from nircli.model.graph import Graph
+from nircli.model.names import path_text
 from nircli.model.node import Node
 from nircli.model.ops import Op, PutNode
+from nircli.model.passes import Dropped, Moved, Step, Together
 from nircli.model.shapes import NodeShapes
 from nircli.rewrite.connections import changed_connections
 from nircli.rewrite.edit import Edit, Paths, Refusal, Remark, RemarkKind, follow
@@ -16,7 +18,9 @@ from nircli.rewrite.ids import Ids
 from nircli.rules.checked_model import CheckedModel
 
 # A rewrite of a whole model. It changes nothing where it yields no op.
-Pass = Callable[[Graph], Iterable[Op | Remark]]
+Pass = Callable[[Graph], Iterable[Step | Remark]]
+# A pass may need a round for each node, and these more. One that needs still more never ends.
+_SPARE_ROUNDS = 100
 
 
 class Draft:
@@ -65,17 +69,44 @@ class Draft:
     def run(self, rewrite: Pass) -> bool:
         """Run a pass on the model as it now is, and return whether that changed it."""
         graph = self.result()
-        for step in list(rewrite(graph)):
-            if isinstance(step, Remark):
-                self.note(*step)
-            else:
-                self.apply(step)
+        for _ in self._rounds():
+            if self._run_once(rewrite):
+                break
         return self._result is not graph
+
+    def _run_once(self, rewrite: Pass) -> bool:
+        """Carry out what the pass asks for. Return False if some of it must wait for a new run."""
+        touched: set[str] = set()
+        is_done = True
+        for step in list(rewrite(self.result())):
+            match step:
+                case Remark():
+                    self.note(*step)
+                case Dropped(path, field):
+                    self.note(RemarkKind.TOO_NEW, field, [path_text(path)])
+                case Moved(paths):
+                    self.follow(paths)
+                case Together(touches, ops):
+                    if touched.isdisjoint(touches):
+                        touched.update(touches)
+                        self.apply(*ops)
+                    else:
+                        is_done = False
+                case _:
+                    self.apply(step)
+        return is_done
 
     def settle(self, passes: Sequence[Pass]) -> None:
         """Run the passes, from the first again after each change, until none changes anything."""
-        while any(map(self.run, passes)):
-            pass
+        for _ in self._rounds():
+            if not any(map(self.run, passes)):
+                break
+
+    def _rounds(self) -> Iterator[int]:
+        """Count the rounds of a loop over passes, and stop one that would never end."""
+        yield from range(_SPARE_ROUNDS)
+        yield from range(sum(1 for _ in self.result().walk()))
+        raise RuntimeError(f"the passes that {self.action} keep changing the model")
 
     def follow(self, moves: Mapping[str, str | None]) -> None:
         """Note that the nodes now at these paths have moved, or are gone."""

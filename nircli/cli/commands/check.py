@@ -71,7 +71,6 @@ def command(
     from nircli.rules.settings import Settings
 
     files = tuple(with_folders_listed(files))
-    output.refuse_to_overwrite(out, *files)
     configured = check_config(active_config())
     if list_rules:
         _list_rules(configured.levels, output_format, out)
@@ -79,8 +78,6 @@ def command(
     if not files:
         raise click.UsageError("name a file to check, or give --list-rules")
     folder = Path() if was_typed("target") else configured.folder
-    if target:
-        output.refuse_to_overwrite(out, str(folder / target))
     settings = Settings(
         strict=strict,
         target=_target(target, folder),

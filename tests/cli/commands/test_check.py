@@ -71,7 +71,7 @@ def test_a_report_goes_to_a_file_but_never_over_a_model():
     shutil.copy(WRONG, "m.nir")
     assert run("check", "m.nir", "--format", "junit", "-o", "r.xml", expect=1).stdout == ""
     assert "<failure" in Path("r.xml").read_text()
-    assert "one of the inputs" in run("check", "m.nir", "-o", "m.nir", expect=2).stderr
+    assert "cannot write" in run("check", "m.nir", "-o", "m.nir", expect=2).stderr
 
 
 def test_a_bad_pattern_is_refused_before_any_file_is_read():
