@@ -1,4 +1,4 @@
-"""Turning decisions into the ops that make the merged model of ours. No tensor is read here."""
+"""Turn the decisions into ops that change our model into the merged one. It reads no tensor."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -23,32 +23,32 @@ from nircli.model.tensor import Tensor
 
 
 class Assembly:
-    """`graph` is the result, and `moved` maps each side's paths to paths in it."""
+    """Builds the merged `graph`. `moved` maps each side's paths to the paths in that graph."""
 
     def __init__(self, root: Lineage, decisions: Iterable[Decision]) -> None:
         self._names: dict[Lineage, str] = {}
-        self._wholes: dict[Lineage, Version] = {}
+        self._taken_whole: dict[Lineage, Version] = {}
         self._types: dict[Lineage, Version] = {}
         self._slots: dict[Lineage, dict[Slot, Tensor]] = {}
         self._edges: dict[Lineage, dict[TracedEdge, int]] = {}
         for decision in decisions:
-            self._note(decision)
+            self._record(decision)
         self.moved: dict[Version, dict[str, str]] = {side: {} for side in BRANCHES}
-        start = root.nodes[self._wholes.get(root, OURS)]
+        start = root.nodes[self._taken_whole.get(root, OURS)]
         assert isinstance(start, Graph)
         self.graph = apply(start, self._ops(root, ""))
-        if root not in self._wholes:
+        if root not in self._taken_whole:
             envelopes = root.nodes.map(lambda n: n.envelope if isinstance(n, Graph) else None)
             envelope = _envelope(envelopes, self._slots.get(root, {}))
             self.graph = replace(self.graph, envelope=envelope)
 
-    def _note(self, decision: Decision) -> None:
+    def _record(self, decision: Decision) -> None:
         node, take = decision.lineage, decision.take
         match decision:
             case NameDecision(name=name):
                 self._names[node] = name
             case NodeDecision():
-                self._wholes[node] = take
+                self._taken_whole[node] = take
             case TypeDecision():
                 self._types[node] = take
             case SlotDecision(slot=slot) if slot in node.slots[take]:
@@ -58,10 +58,10 @@ class Assembly:
 
     def _ops(self, lineage: Lineage, path: str) -> Iterator[Op]:
         """Yield the ops for a node that is already at `path`, and for all that is in it."""
-        whole = self._wholes.get(lineage)
+        whole = self._taken_whole.get(lineage)
         for side in BRANCHES:
-            if (former := lineage.paths[side]) is not None:
-                self.moved[side][former] = path
+            if (old_path := lineage.paths[side]) is not None:
+                self.moved[side][old_path] = path
         node = lineage.nodes[whole or self._types.get(lineage, OURS)]
         assert node is not None
         if whole and isinstance(node, Graph):
@@ -70,30 +70,48 @@ class Assembly:
         elif not whole or lineage.present.ours == lineage.present.theirs:
             slots = self._slots.get(lineage, {})
             yield SetContents(path, with_slots(node, slots, _empty_groups(lineage.nodes)))
-            yield from self._member_ops(lineage, path) if isinstance(node, Graph) else ()
+            if isinstance(node, Graph):
+                yield from self._member_ops(lineage, path)
 
     def _member_ops(self, level: Lineage, path: str) -> Iterator[Op]:
+        """Yield the ops for the nodes and edges of one graph: removals, renames, then additions."""
         edges = self._edges.get(level, {})
         gained = {edge: count - level.links.ours[edge] for edge, count in edges.items()}
         for edge, count in gained.items():
-            ends = (end if isinstance(end, str) else end.names.ours or "" for end in edge)
-            yield from [RemoveEdge(path, *ends)] * -count
-        ours = {member: name for member in level.members if (name := member.names.ours)}
-        yield from (RemoveNode(path, name) for m, name in ours.items() if m not in self._names)
-        kept = {m: self._names[m] for m in level.members if m in self._names}
-        yield Rename(path, {ours[m]: name for m, name in kept.items() if ours.get(m, name) != name})
-        for member, name in kept.items():
-            if member in self._wholes and (node := member.nodes[self._wholes[member]]):
+            for _ in range(-count):
+                yield RemoveEdge(path, *map(_our_name, edge))
+
+        renames = {}
+        for member in level.members:
+            if not (our_name := member.names.ours):
+                continue
+            if member not in self._names:
+                yield RemoveNode(path, our_name)
+            elif self._names[member] != our_name:
+                renames[our_name] = self._names[member]
+        yield Rename(path, renames)
+
+        for member in level.members:
+            if member not in self._names:
+                continue
+            name = self._names[member]
+            if member in self._taken_whole and (node := member.nodes[self._taken_whole[member]]):
                 yield PutNode(path, name, node)
             yield from self._ops(member, join(path, name))
         for edge, count in gained.items():
-            yield from (AddEdge(path, *map(self._name, edge)) for _ in range(count))
+            for _ in range(count):
+                yield AddEdge(path, *map(self._merged_name, edge))
 
-    def _name(self, end: End) -> str:
+    def _merged_name(self, end: End) -> str:
         return end if isinstance(end, str) else self._names[end]
 
 
+def _our_name(end: End) -> str:
+    return end if isinstance(end, str) else end.names.ours or ""
+
+
 def _envelope(envelopes: PerVersion[Envelope | None], slots: dict[Slot, Tensor]) -> Envelope | None:
+    """Merge what the files hold outside their root node."""
     versions = envelopes.map(lambda each: each and each.version and each.version.text())
     if (newer := envelopes[versions.newer()]) is None:
         return None
@@ -102,6 +120,7 @@ def _envelope(envelopes: PerVersion[Envelope | None], slots: dict[Slot, Tensor])
 
 
 def _empty_groups(nodes: PerVersion[Node | None]) -> list[str]:
+    """Merge the lists of empty groups: keep what neither side removed, and what either added."""
     groups = nodes.map(lambda node: node.empty_groups if node else ())
     kept = [g for g in groups.ours if g in groups.theirs or g not in groups.base]
     return kept + [g for g in groups.theirs if g not in groups.base and g not in groups.ours]

@@ -1,4 +1,4 @@
-"""Every decision of a merge, from the root down."""
+"""Make every decision of a merge, from the root down."""
 
 from collections.abc import Iterator, Mapping, Set
 
@@ -18,46 +18,59 @@ _BY_NAME = Options(by=By.NAME, verdict_only=True)
 def decide(
     node: Lineage, ambiguous: Mapping[Version, Set[str]], prefer: Version | None
 ) -> Iterator[Decision]:
-    """For a node that both sides have. `ambiguous` has the base paths whose pair is a guess."""
-    favoured = prefer or OURS
-    graphs = node.nodes.map(lambda each: isinstance(each, Graph) and not each.is_bare)
-    if graphs.changed_by:
-        yield _decide_whole(node, favoured)
+    """Decide everything about a node that both sides have, and about the nodes inside it.
+
+    `ambiguous` has the paths in the base whose pairing is a guess.
+    """
+    preferred = prefer or OURS
+    is_graph = node.nodes.map(lambda each: isinstance(each, Graph) and not each.is_bare)
+    if is_graph.changed_by:
+        yield _decide_whole(node, preferred)
         return
-    yield from decide_contents(node, favoured)
-    if not graphs.base:
+    yield from decide_contents(node, preferred)
+    if not is_graph.base:
         return
 
-    wiring = list(decide_structure(node, favoured))
-    doubts = {doubt.lineage: doubt for doubt in _doubts(node, wiring, ambiguous)}
-    verdicts = {each.lineage: each for each in wiring if isinstance(each, NodeDecision)}
-    kept = [m for m in node.members if m not in verdicts or m.present[verdicts[m].take]]
-    if prefer is None:
-        # While it is open whether a node stays, a clash with its name is only an echo of that.
-        unsure = {m for m, verdict in verdicts.items() if verdict.conflict or verdict.is_overruled}
-        kept = [member for member in kept if member not in unsure]
-    yield from doubts.values()
-    for decision in (*wiring, *decide_names(kept, prefer)):
-        if decision.lineage not in doubts and not _is_decided_whole(decision):
+    structure = list(decide_structure(node, preferred))
+    unclear = {each.lineage: each for each in _unclear_pairings(node, structure, ambiguous)}
+    yield from unclear.values()
+    names = decide_names(_members_to_name(node, structure, prefer), prefer)
+    for decision in (*structure, *names):
+        if decision.lineage not in unclear and not _is_decided_whole(decision):
             yield decision
     for member in node.members:
-        if member.present.ours and member.present.theirs and member not in doubts:
+        if member.present.ours and member.present.theirs and member not in unclear:
             yield from decide(member, ambiguous, prefer)
+
+
+def _members_to_name(
+    level: Lineage, structure: list[Decision], prefer: Version | None
+) -> list[Lineage]:
+    """The nodes that are sure to stay in the graph."""
+    left_out = set()
+    for decision in structure:
+        if not isinstance(decision, NodeDecision):
+            continue
+        # If it is in conflict whether a node stays, a clash of its name would only repeat that.
+        is_undecided = prefer is None and (decision.conflict or decision.is_overruled)
+        if is_undecided or not decision.lineage.present[decision.take]:
+            left_out.add(decision.lineage)
+    return [member for member in level.members if member not in left_out]
 
 
 def are_same(ours: Graph, theirs: Graph) -> bool:
     return diff_graphs(ours, theirs, _BY_NAME).same
 
 
-def _decide_whole(node: Lineage, favoured: Version) -> NodeDecision:
-    """A subgraph that both added, or a root that turned from a bare node to a graph or back."""
+def _decide_whole(node: Lineage, preferred: Version) -> NodeDecision:
+    """Decide on a subgraph that both added, or a root that became or stopped being a graph."""
     ours, theirs = node.nodes.ours, node.nodes.theirs
     assert isinstance(ours, Graph) and isinstance(theirs, Graph)
     editors = tuple(side for side in BRANCHES if node.is_edited(side))
     if len(editors) == 1:
         return NodeDecision(node, editors, editors[0], None)
     conflict = None if are_same(ours, theirs) else Conflict.BOTH_CHANGED
-    return NodeDecision(node, editors, favoured, conflict)
+    return NodeDecision(node, editors, preferred, conflict)
 
 
 def _is_decided_whole(decision: Decision) -> bool:
@@ -66,14 +79,16 @@ def _is_decided_whole(decision: Decision) -> bool:
     return isinstance(decision, NodeDecision) and are_graphs
 
 
-def _doubts(
-    level: Lineage, wiring: list[Decision], ambiguous: Mapping[Version, Set[str]]
+def _unclear_pairings(
+    level: Lineage, structure: list[Decision], ambiguous: Mapping[Version, Set[str]]
 ) -> Iterator[PairingDecision]:
-    """A guess is harmless until the other side's change has to follow it."""
-    edges = [each for each in wiring if isinstance(each, EdgeDecision)]
+    """Yield a conflict for each guessed pairing that the other side's change depends on."""
+    edges = [each for each in structure if isinstance(each, EdgeDecision)]
     rewired = {(side, end) for edge in edges for side in edge.changed_by for end in edge.link}
     for node in level.members:
-        for side in BRANCHES if node.names.ours != node.names.theirs else ():
+        if node.names.ours == node.names.theirs:
+            continue
+        for side in BRANCHES:
             editor = side.other
             is_guess = node.paths.base in ambiguous[side]
             if is_guess and ((editor, node) in rewired or node.is_edited(editor)):

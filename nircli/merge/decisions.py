@@ -1,4 +1,4 @@
-"""What a merge decided: frozen data, with no wording in it."""
+"""The decisions of a merge, as plain data. Their text is made in `render`."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,16 +15,17 @@ class Conflict(Enum):
     NO_BASE = auto()
 
     @property
-    def yields_to_preference(self) -> bool:
+    def can_be_settled(self) -> bool:
+        """Whether `--prefer` can settle it."""
         return self in (Conflict.BOTH_CHANGED, Conflict.CHANGED_AND_REMOVED)
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """Take one thing about `lineage` from the side `take`.
+    """A decision to take one part of `lineage` from the side `take`.
 
-    In a conflict, that is the preferred side. `changed_by` is empty where only the way that
-    something is stored differs.
+    In a conflict, `take` is the preferred side. `changed_by` is empty if the versions differ only
+    in how that part is stored.
     """
 
     lineage: Lineage
@@ -40,30 +41,35 @@ class Decision:
 
 @dataclass(frozen=True, eq=False)
 class NodeDecision(Decision):
-    """The whole node, or its absence."""
+    """Which side's whole node to take. If that side has none, the node is removed."""
 
 
 @dataclass(frozen=True, eq=False)
 class TypeDecision(Decision):
-    pass
+    """Which side's type to take."""
 
 
 @dataclass(frozen=True, eq=False)
 class SlotDecision(Decision):
+    """Which side's value of one field or attribute to take."""
+
     slot: Slot
 
 
 @dataclass(frozen=True, eq=False)
 class NameDecision(Decision):
-    """`rival` is the node that the other side gave the same name, and that keeps it."""
+    """What to call the node. If both sides used one name, `name_owner` keeps it."""
 
     name: str
-    rival: Lineage | None = None
+    name_owner: Lineage | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class EdgeDecision(Decision):
-    """How often the graph `lineage` has this edge. `detours` has what each side put instead."""
+    """How many copies of an edge the graph `lineage` has.
+
+    `detours` are the edges that each side added in its place.
+    """
 
     link: TracedEdge
     detours: tuple[tuple[Version, TracedEdge], ...] = ()
@@ -71,4 +77,4 @@ class EdgeDecision(Decision):
 
 @dataclass(frozen=True, eq=False)
 class PairingDecision(Decision):
-    """`changed_by` changed a node that more than one of the other side's could be."""
+    """One side changed a node, and it is not clear which node that is on the other side."""

@@ -1,4 +1,4 @@
-"""Where a pairing is too much of a guess to carry the other side's change."""
+"""Find the pairings that are too uncertain to carry the other side's change."""
 
 from nircli.compare.diff import diff_graphs
 from nircli.compare.options import By, Options
@@ -7,14 +7,15 @@ from nircli.compare.report import Kind, Report
 
 
 def guessed_paths(report: Report) -> frozenset[str]:
-    """Paths of the base."""
-    return ambiguous(report) | _crossed_twins(report)
+    """The paths in the base whose pairing is a guess."""
+    return ambiguous(report) | _doubtful_swaps(report)
 
 
-def _crossed_twins(report: Report) -> frozenset[str]:
-    """Twin branches that were retrained can end up closer to each other's former values.
+def _doubtful_swaps(report: Report) -> frozenset[str]:
+    """Find the renames that may be chance.
 
-    A diff may call that a swap of names. Where keeping the names costs no more, it may be chance.
+    After retraining, each of two similar branches can be closer to the other's old values, and a
+    diff then reports a swap of names. That is in doubt if keeping the names changes no more nodes.
     """
     if not report.renames or not same_names_and_edges(report.a, report.b):
         return frozenset()

@@ -1,4 +1,4 @@
-"""One node through the three versions, whatever each calls it."""
+"""One node followed through the three versions, whatever its name is in each."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,9 +14,11 @@ from nircli.model.tensor import Tensor
 
 @dataclass(eq=False, repr=False)
 class Lineage:
-    """`names`, `paths` and `nodes` hold None for a side that lacks the node.
+    """A node in the base, in ours and in theirs.
 
-    A graph that the base has also has `members` and `links`; one that a side added is taken whole.
+    `names`, `paths` and `nodes` hold None for a version that lacks the node. A graph that is in the
+    base also has `members` (its nodes) and `links` (its edges). A graph that a side added has
+    neither, since it is taken whole.
     """
 
     names: PerVersion[str | None]
@@ -30,7 +32,7 @@ class Lineage:
 
     @property
     def path(self) -> str:
-        """For messages: the base's path, or else that of the side that added it."""
+        """The path for messages: in the base, or else on the side that added the node."""
         return next(path for side in Version if (path := self.paths[side]) is not None)
 
     @cached_property
@@ -48,8 +50,9 @@ class Lineage:
     @cached_property
     def changed_by(self) -> dict[Slot, tuple[Version, ...]]:
         """For every slot, the sides that have the node and changed that slot."""
+        sides = [side for side in BRANCHES if self.present[side]]
         return {
-            slot: tuple(s for s in BRANCHES if self.present[s] and not self.agree(slot, BASE, s))
+            slot: tuple(side for side in sides if not self.agree(slot, BASE, side))
             for slot in {**self.slots.ours, **self.slots.theirs, **self.slots.base}
         }
 
@@ -64,7 +67,11 @@ class Lineage:
         a, b = self.slots[one].get(slot), self.slots[other].get(slot)
         if a is b or slot == Slot(ID_FIELD):
             return True
-        places = [(self.contents[s], p) for s in (one, other) if (p := self.paths[s]) is not None]
+        places = [
+            (self.contents[side], path)
+            for side in (one, other)
+            if (path := self.paths[side]) is not None
+        ]
         if all(content.is_unsaid(path, slot.label) for content, path in places):
             return True
         if len(places) == 2 and not slot.outside and slot.attribute is None:
@@ -84,6 +91,6 @@ class Lineage:
         )
 
 
-# An edge's end is a bare name where the graph has no such node.
+# The end of an edge: a node, or only a name if the graph has no such node.
 End = Lineage | str
 TracedEdge = tuple[End, End]

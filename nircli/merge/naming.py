@@ -10,44 +10,57 @@ from nircli.model.names import prefixes
 
 
 def decide_names(nodes: Collection[Lineage], prefer: Version | None) -> list[NameDecision]:
-    """A name for each node. Where two want one name, the preferred side's node keeps it."""
-    favoured = prefer or OURS
-    decisions = {node: _wish(node, favoured) for node in nodes}
-    # Each side's names fit together, so trouble is always between one name of each.
-    guests = _Names()
+    """Choose a name for each node. If two want one name, the preferred side's node keeps it."""
+    preferred = prefer or OURS
+    decisions = {node: _first_choice(node, preferred) for node in nodes}
+
+    # The names of one side never clash, so a clash is always between one name from each side.
+    owners = []
+    other_side = _Names()
     for node, decision in decisions.items():
-        if decision.name != node.names[favoured]:
-            guests.add(decision.name, node)
-    used = {part for n in nodes for side in Version for part in prefixes(n.names[side] or "")}
-    hosts = [node for node, decision in decisions.items() if decision.name == node.names[favoured]]
-    for host in hosts:
-        if decisions[host].conflict and prefer is None:
-            continue  # its name is still open, so it is in nobody's way
-        for guest in guests.evict(decisions[host].name):
-            wish, name = decisions[guest], guest.names[favoured]
+        if decision.name == node.names[preferred]:
+            owners.append(node)
+        else:
+            other_side.add(decision.name, node)
+
+    all_names = (node.names[side] or "" for node in nodes for side in Version)
+    used = {prefix for name in all_names for prefix in prefixes(name)}
+    for owner in owners:
+        if decisions[owner].conflict and prefer is None:
+            continue  # its name is not decided, so it cannot clash
+        for loser in other_side.pop_clashing(decisions[owner].name):
+            wanted = decisions[loser]
+            name = loser.names[preferred]
             if name is None:
-                stem = wish.name.replace("/", ".")
-                name = next(f"{stem}_{n}" for n in count(2) if f"{stem}_{n}" not in used)
+                name = _numbered(wanted.name, used)
                 used.add(name)
             else:
-                hosts.append(guest)
-            clash = Conflict.BOTH_CHANGED
-            decisions[guest] = NameDecision(guest, wish.changed_by, favoured, clash, name, host)
+                # It goes back to its name on the preferred side, which may clash in turn.
+                owners.append(loser)
+            decisions[loser] = NameDecision(
+                loser, wanted.changed_by, preferred, Conflict.BOTH_CHANGED, name, owner
+            )
     return list(decisions.values())
 
 
-def _wish(node: Lineage, favoured: Version) -> NameDecision:
-    having = favoured if node.present[favoured] else favoured.other
+def _numbered(name: str, used: set[str]) -> str:
+    stem = name.replace("/", ".")
+    return next(f"{stem}_{number}" for number in count(2) if f"{stem}_{number}" not in used)
+
+
+def _first_choice(node: Lineage, preferred: Version) -> NameDecision:
+    """The name that a node gets if no other node wants it."""
+    side_with_node = preferred if node.present[preferred] else preferred.other
     # Adding or removing a node is not renaming it.
-    unchanged = node.names.base or node.names[having] or ""
+    unchanged = node.names.base or node.names[side_with_node] or ""
     names: PerVersion[str] = node.names.map(lambda name: name or unchanged)
-    take = names.newer(favoured)
+    take = names.newer(preferred)
     conflict = Conflict.BOTH_CHANGED if names.disagree else None
     return NameDecision(node, names.changed_by, take, conflict, names[take])
 
 
 class _Names:
-    """Names that can be asked which of them are in the way of another: `a` is of `a/b` too."""
+    """Nodes by name, for finding clashes. `a` clashes with `a`, and also with `a/b`."""
 
     def __init__(self) -> None:
         self._exact: dict[str, Lineage] = {}
@@ -58,6 +71,6 @@ class _Names:
         for prefix in prefixes(name)[:-1]:
             self._under.setdefault(prefix, []).append(name)
 
-    def evict(self, name: str) -> list[Lineage]:
-        in_the_way = (*prefixes(name), *self._under.pop(name, ()))
-        return [self._exact.pop(other) for other in in_the_way if other in self._exact]
+    def pop_clashing(self, name: str) -> list[Lineage]:
+        clashing = (*prefixes(name), *self._under.pop(name, ()))
+        return [self._exact.pop(other) for other in clashing if other in self._exact]

@@ -1,4 +1,4 @@
-"""The fields and attributes of a node under one kind of key, so that one rule merges them all."""
+"""Slots: one kind of key for a node's fields and attributes, so that one rule merges both."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,7 +21,7 @@ class Slot(NamedTuple):
 
     @property
     def label(self) -> str:
-        """As `nir diff` names it."""
+        """The name that `nir diff` uses for it."""
         suffix = "" if self.attribute is None else f"@{self.attribute}"
         return f"{'/' if self.outside else ''}{self.field}{suffix}"
 
@@ -47,15 +47,31 @@ def read_slots(node: Node | None) -> dict[Slot, Tensor]:
 def with_slots(
     node: _Node, slots: Mapping[Slot, Tensor], groups: list[str], *, outside: bool = False
 ) -> _Node:
-    """`node` holding these slots, and those of `groups` that they leave room for."""
-    held = {slot: value for slot, value in slots.items() if slot.outside == outside}
-    fields = {slot.field: value for slot, value in held.items() if slot.attribute is None}
-    attributes = {(s.field, s.attribute): v for s, v in held.items() if s.attribute is not None}
-    # An attribute needs its group, even where the other side emptied that.
-    wanted = dict.fromkeys([*groups, *(owner for owner, _ in attributes if owner)])
+    """Return `node` with these slots, and with each empty group that clashes with no field."""
+    fields: dict[str, Tensor] = {}
+    attributes: dict[tuple[str, str], Tensor] = {}
+    for slot, value in slots.items():
+        if slot.outside != outside:
+            continue
+        if slot.attribute is None:
+            fields[slot.field] = value
+        else:
+            attributes[slot.field, slot.attribute] = value
+
     occupied = {prefix for name in fields for prefix in prefixes(name)}
-    # The writer makes these datasets itself, so they are no groups.
-    is_graph = isinstance(node, Graph) and not node.is_bare
-    occupied |= {"version"} if outside else {"type", "edges"} if is_graph else {"type"}
-    empty = [g for g in wanted if g not in occupied and fields.keys().isdisjoint(prefixes(g))]
-    return replace(node, fields=fields, attributes=attributes, empty_groups=tuple(empty))
+    # The writer adds these datasets itself.
+    if outside:
+        occupied.add("version")
+    elif isinstance(node, Graph) and not node.is_bare:
+        occupied |= {"type", "edges"}
+    else:
+        occupied.add("type")
+
+    # An attribute needs its group, even if the other side emptied that group.
+    wanted = dict.fromkeys([*groups, *(owner for owner, _ in attributes if owner)])
+    empty_groups = tuple(
+        group
+        for group in wanted
+        if group not in occupied and fields.keys().isdisjoint(prefixes(group))
+    )
+    return replace(node, fields=fields, attributes=attributes, empty_groups=empty_groups)

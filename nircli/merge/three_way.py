@@ -1,4 +1,4 @@
-"""From three models to one, or to the conflicts that stand in the way."""
+"""Merge three versions of a model into one, or list the conflicts that prevent it."""
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
@@ -17,14 +17,15 @@ from nircli.model.graph import Graph
 from nircli.rewrite.guard import added_errors
 from nircli.rules.finding import Finding
 
-_FOLLOWING = Options(ids_decide=True)
+_FOLLOW_RENAMES = Options(ids_decide=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Merge:
-    """`graph` is None if there are `conflicts`, or `errors` that neither side had.
+    """The result of a merge. It reads its tensors from the three open files.
 
-    `reports` compares the base with each side. All of it reads from the three open files.
+    `graph` is None if there are `conflicts`, or `errors` that neither side had. `reports` compares
+    the base with each side.
     """
 
     decisions: tuple[Decision, ...]
@@ -35,26 +36,26 @@ class Merge:
 
     @property
     def conflicts(self) -> list[Decision]:
-        """Those that `prefer` did not settle."""
+        """The conflicts that `prefer` did not settle."""
         return [
-            each
-            for each in self.decisions
-            if each.conflict and not (self.prefer and each.conflict.yields_to_preference)
+            decision
+            for decision in self.decisions
+            if decision.conflict and not (self.prefer and decision.conflict.can_be_settled)
         ]
 
 
 def merge_graphs(
     base: Graph | None, ours: Graph, theirs: Graph, prefer: Version | None = None
 ) -> Merge:
-    """Without a `base`, only two equal models merge."""
+    """Merge the changes that two sides made to `base`. With no base, they must be equal."""
     if base is None:
         root = trace(PerVersion(Graph(), ours, theirs), {side: {} for side in BRANCHES})
         if not are_same(ours, theirs):
             return Merge((NodeDecision(root, BRANCHES, OURS, Conflict.NO_BASE),), {}, prefer)
         return Merge((NodeDecision(root, BRANCHES, OURS, None),), {}, prefer, graph=ours)
     reports = {
-        OURS: diff_graphs(base, ours, _FOLLOWING),
-        THEIRS: diff_graphs(base, theirs, _FOLLOWING),
+        OURS: diff_graphs(base, ours, _FOLLOW_RENAMES),
+        THEIRS: diff_graphs(base, theirs, _FOLLOW_RENAMES),
     }
     return merge_reports(reports, {side: guessed_paths(reports[side]) for side in BRANCHES}, prefer)
 
@@ -62,7 +63,7 @@ def merge_graphs(
 def merge_reports(
     reports: Mapping[Version, Report], guesses: Mapping[Version, Set[str]], prefer: Version | None
 ) -> Merge:
-    """Each report is an exact comparison of the one base with that side."""
+    """Merge two sides, given an exact comparison of the base with each."""
     roots = PerVersion(reports[OURS].a, reports[OURS].b, reports[THEIRS].b)
     root = trace(roots, {side: report.pairs for side, report in reports.items()})
     with progress.task("Merging", 0):
@@ -70,7 +71,10 @@ def merge_reports(
     if merge.conflicts:
         return merge
     assembly = Assembly(root, merge.decisions)
-    sources = [(roots[s], dict.fromkeys(roots[s]) | assembly.moved[s]) for s in BRANCHES]
+    # For each side: its model, and where each of its nodes went (None if it is gone).
+    sources = [
+        (roots[side], dict.fromkeys(roots[side]) | assembly.moved[side]) for side in BRANCHES
+    ]
     if errors := added_errors(sources, assembly.graph):
         return replace(merge, errors=tuple(errors))
     return replace(merge, graph=assembly.graph)

@@ -25,7 +25,7 @@ BRANCHES = (OURS, THEIRS)
 
 @dataclass(frozen=True, slots=True)
 class PerVersion(Generic[_Value]):
-    """One thing as each side has it."""
+    """One value for each of the three versions."""
 
     base: _Value
     ours: _Value
@@ -40,6 +40,7 @@ class PerVersion(Generic[_Value]):
 
     @property
     def changed_by(self) -> tuple[Version, ...]:
+        """The sides whose value differs from the base's."""
         return tuple(side for side in BRANCHES if self[side] != self.base)
 
     @property
@@ -47,9 +48,9 @@ class PerVersion(Generic[_Value]):
         """Whether both changed it, in different ways."""
         return len(self.changed_by) == 2 and self.ours != self.theirs
 
-    def newer(self, favoured: Version = OURS) -> Version:
-        """The side that changed it; `favoured` if both did, or neither."""
-        return favoured.other if self.changed_by == (favoured.other,) else favoured
+    def newer(self, preferred: Version = OURS) -> Version:
+        """The side that changed it; `preferred` if both did, or neither."""
+        return preferred.other if self.changed_by == (preferred.other,) else preferred
 
 
 def per_version(function: Callable[[Version], _Mapped]) -> PerVersion[_Mapped]:

@@ -52,7 +52,7 @@ def command(
     files = PerVersion(base, ours, theirs)
     preferred = Version(prefer) if prefer else None
     with merging(base, lambda side: open_model(files[side]), preferred) as merge:
-        # Worded before the write, which may close the files.
+        # Make the text first, since writing may close the files that it reads from.
         document = merge_json(merge, out) if output_format == "json" else None
         lines = [] if document else merge_lines(merge, out, output.width())
         if merge.graph is not None:

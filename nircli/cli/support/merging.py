@@ -14,9 +14,10 @@ from nircli.model.graph import Graph
 def merging(
     base: str, read: Callable[[Version], Graph], prefer: Version | None = None
 ) -> Iterator[Merge]:
-    """A merge whose files stay open for the block. An empty `base` is git's way to say "none"."""
+    """Merge, and keep the files open for the block. An empty `base` is how git says "none"."""
     is_absent = is_null(base) or (Path(base).is_file() and not Path(base).stat().st_size)
     with ExitStack() as files:
         ancestor = None if is_absent else files.enter_context(read(BASE))
-        ours, theirs = files.enter_context(read(OURS)), files.enter_context(read(THEIRS))
+        ours = files.enter_context(read(OURS))
+        theirs = files.enter_context(read(THEIRS))
         yield merge_graphs(ancestor, ours, theirs, prefer)

@@ -5,12 +5,16 @@ from typing import Any
 from nircli.merge.decisions import Decision, EdgeDecision, NameDecision, SlotDecision, TypeDecision
 from nircli.merge.three_way import Merge
 from nircli.merge.versions import Version
-from nircli.render.terminal.conflicts import account, link_text
+from nircli.render.terminal.conflicts import describe_conflict, link_text
 from nircli.render.terminal.merge import is_listed
 
 
 def merge_json(merge: Merge, target: str) -> dict[str, Any]:
-    """`changes` are what only one side did, or both alike; `errors` what only the result has."""
+    """Return the JSON document.
+
+    `changes` are what only one side did, or both in the same way. `errors` are those that the
+    result has and neither side had.
+    """
     unsettled = set(merge.conflicts)
     changes = [
         _place(each) | {"by": list(each.changed_by), "taken": not each.is_overruled}
@@ -42,7 +46,7 @@ def _place(decision: Decision) -> dict[str, Any]:
 
 
 def _conflict(decision: Decision, is_settled: bool) -> dict[str, Any]:
-    message, versions = account(decision, is_settled)
+    message, versions = describe_conflict(decision, is_settled)
     held = {side.value: versions[side] for side in Version}
     return _place(decision) | {
         "message": message,

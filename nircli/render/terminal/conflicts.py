@@ -25,11 +25,12 @@ from nircli.render.terminal.lines import NOTICE, QUIET, REMOVED, Line, line, wra
 from nircli.render.wording import counted
 from nircli.rules.finding import Finding
 
-_Account = tuple[str, PerVersion[str]]
+# The cause of a conflict, and what each version holds.
+_Description = tuple[str, PerVersion[str]]
 
 
 def conflict_lines(decision: Decision, width: int, *, is_settled: bool = False) -> Iterator[Line]:
-    cause, versions = account(decision, is_settled)
+    cause, versions = describe_conflict(decision, is_settled)
     start = (f"settled for {decision.take}: ", NOTICE) if is_settled else ("conflict: ", REMOVED)
     yield from wrapped(line(start), cause, width, 2)
     for side in Version:
@@ -47,7 +48,7 @@ def place(node: Lineage) -> str:
 
 
 def link_text(level: Lineage, link: TracedEdge) -> str:
-    """In the base's names. An added node is marked, since it may have taken one of those."""
+    """An edge, with the names in the base. An added node is marked "new": it may reuse a name."""
 
     def path(end: End) -> str:
         if isinstance(end, str):
@@ -57,15 +58,15 @@ def link_text(level: Lineage, link: TracedEdge) -> str:
     return f"{path(link[0])} → {path(link[1])}"
 
 
-def account(decision: Decision, is_settled: bool) -> _Account:
+def describe_conflict(decision: Decision, is_settled: bool) -> _Description:
     node = decision.lineage
     match decision:
         case SlotDecision():
-            return _field_account(decision)
+            return _describe_field(decision)
         case EdgeDecision():
-            return _edge_account(decision)
-        case NameDecision(rival=rival) if rival:
-            return _clash_account(decision, rival, is_settled)
+            return _describe_edge(decision)
+        case NameDecision(name_owner=name_owner) if name_owner:
+            return _describe_name_clash(decision, name_owner, is_settled)
         case NameDecision():
             return f"both renamed {place(node)}", node.names.map(str)
         case TypeDecision():
@@ -73,13 +74,15 @@ def account(decision: Decision, is_settled: bool) -> _Account:
             return f"both {verb} {place(node)}", node.types.map(lambda kind: kind or "absent")
         case PairingDecision(changed_by=(editor,)):
             cause = f"{editor} changed {place(node)}, which pairs with {editor.other}"
-            return f"{cause} in more than one way", per_version(lambda side: _fate(decision, side))
+            return f"{cause} in more than one way", per_version(
+                lambda side: _edits_of(decision, side)
+            )
     if decision.conflict is Conflict.NO_BASE:
         cause = "there is no base, and the two models differ"
     elif decision.conflict is Conflict.CHANGED_AND_REMOVED:
         remover = node.present.changed_by[0]
         cause = f"{remover.other} changed {place(node)}, which {remover} removed"
-        return cause, per_version(lambda side: _fate(decision, side))
+        return cause, per_version(lambda side: _edits_of(decision, side))
     else:
         cause = f"both {'changed' if node.present.base else 'added'} {place(node)}, differently"
     return cause, per_version(lambda side: _outline(node, side))
@@ -98,7 +101,7 @@ def _is_empty(graph: Graph) -> bool:
     return not graph.is_bare and not graph.nodes
 
 
-def _fate(decision: Decision, side: Version) -> str:
+def _edits_of(decision: Decision, side: Version) -> str:
     """What one side did to a node."""
     node = decision.lineage
     if side is BASE:
@@ -108,8 +111,11 @@ def _fate(decision: Decision, side: Version) -> str:
         return f"perhaps {guess}, but another node fits as well"
     if not node.present[side]:
         return "removed"
-    edits = [f"renamed to {node.names[side]}"] if side in node.names.changed_by else []
-    edits += [f"now {node.types[side]}"] if side in node.types.changed_by else []
+    edits = []
+    if side in node.names.changed_by:
+        edits.append(f"renamed to {node.names[side]}")
+    if side in node.types.changed_by:
+        edits.append(f"now {node.types[side]}")
     if slots := [slot.label for slot, sides in node.changed_by.items() if side in sides]:
         edits.append(f"changed {listing(slots)}")
     if members := [member.path for member in node.members if member.is_edited(side)]:
@@ -117,7 +123,7 @@ def _fate(decision: Decision, side: Version) -> str:
     return "; ".join(edits) or "changed its edges"
 
 
-def _field_account(decision: SlotDecision) -> _Account:
+def _describe_field(decision: SlotDecision) -> _Description:
     node, values = decision.lineage, decision.lineage.values(decision.slot)
     subject = f"{decision.slot.label} of {place(node)}"
     cause = f"both changed {subject}"
@@ -126,7 +132,7 @@ def _field_account(decision: SlotDecision) -> _Account:
     elif decision.conflict is Conflict.CHANGED_AND_REMOVED:
         remover = next(side for side in BRANCHES if values[side] is None)
         cause = f"{remover.other} changed {subject}, which {remover} removed"
-    position = _widest_gap(values)
+    position = _position_of_largest_difference(values)
 
     def version(side: Version) -> str:
         text = exact_text(value, position) if (value := values[side]) else "absent"
@@ -138,15 +144,15 @@ def _field_account(decision: SlotDecision) -> _Account:
     return cause, per_version(version)
 
 
-def _widest_gap(values: PerVersion[Tensor | None]) -> tuple[int, ...] | None:
-    """Two retrained tensors have much the same range, so one element shows them apart."""
+def _position_of_largest_difference(values: PerVersion[Tensor | None]) -> tuple[int, ...] | None:
+    """Find an element to show, since the ranges of two retrained tensors look much the same."""
     for a, b in combinations((values.ours, values.theirs, values.base), 2):
         if a and b and a.shape == b.shape and (measured := measure(a, b, EXACT)):
             return measured.statistics.worst[0].position
     return None
 
 
-def _edge_account(decision: EdgeDecision) -> _Account:
+def _describe_edge(decision: EdgeDecision) -> _Description:
     level, link = decision.lineage, decision.link
     counts = level.counts(link)
 
@@ -159,8 +165,10 @@ def _edge_account(decision: EdgeDecision) -> _Account:
     return f"both changed the edge {link_text(level, link)}", per_version(version)
 
 
-def _clash_account(decision: NameDecision, rival: Lineage, is_settled: bool) -> _Account:
-    nodes = {decision.take: rival, decision.take.other: decision.lineage}
+def _describe_name_clash(
+    decision: NameDecision, name_owner: Lineage, is_settled: bool
+) -> _Description:
+    nodes = {decision.take: name_owner, decision.take.other: decision.lineage}
     name = decision.lineage.paths[decision.take.other]
 
     def version(side: Version) -> str:
@@ -168,8 +176,8 @@ def _clash_account(decision: NameDecision, rival: Lineage, is_settled: bool) -> 
             return listing(place(node) for node in nodes.values() if node.present.base) or "neither"
         node = nodes[side]
         origin = f"the base's {place(node)}" if node.present.base else "new"
-        gave_way = is_settled and side is not decision.take
-        fallback = f", and is now named {decision.name}" if gave_way else ""
+        was_renamed = is_settled and side is not decision.take
+        fallback = f", and is now named {decision.name}" if was_renamed else ""
         return f"{node.paths[side]} is {origin} ({node.types[side]}){fallback}"
 
     return f"the two sides use the name {name} for different nodes", per_version(version)

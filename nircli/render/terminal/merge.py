@@ -1,4 +1,4 @@
-"""A merge for the terminal: what it took from each side, or what stands in its way."""
+"""A merge for the terminal: what it took from each side, or its conflicts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -37,7 +37,7 @@ _Changes = Mapping[tuple[str | None, str | None], Sequence[Change]]
 
 
 def merge_lines(merge: Merge, target: str, width: int = 80) -> list[Line]:
-    """`target` names the file that was, or would have been, written."""
+    """Describe a merge. `target` names the file that was, or would have been, written."""
     if conflicts := merge.conflicts:
         lines = [each for conflict in conflicts for each in conflict_lines(conflict, width)]
         return [*lines, *_refusal(len(conflicts), target, width)]
@@ -49,15 +49,19 @@ def merge_lines(merge: Merge, target: str, width: int = 80) -> list[Line]:
         "from theirs": [each for each in taken if each.changed_by == (THEIRS,)],
         "from both": [each for each in taken if each.changed_by == BRANCHES],
     }
-    lines = [x for title, some in sections.items() for x in _section(title, some, merge, width)]
+    lines = []
+    for title, decisions in sections.items():
+        lines += _section(title, decisions, merge, width)
     settled = [each for each in merge.decisions if each.conflict]
-    lines += [x for conflict in settled for x in conflict_lines(conflict, width, is_settled=True)]
+    for conflict in settled:
+        lines += conflict_lines(conflict, width, is_settled=True)
     overruled = [each for each in changes if each.is_overruled]
     lines += _section("left out, as part of an edit that lost", overruled, merge, width)
     if merge.errors:
-        lines += [each for error in merge.errors for each in error_lines(error, width)]
+        for error in merge.errors:
+            lines += error_lines(error, width)
         return [*lines, *_refusal(len(merge.errors), target, width)]
-    counts = [f"{len(some):,} {title}" for title, some in sections.items() if some]
+    counts = [f"{len(decisions):,} {title}" for title, decisions in sections.items() if decisions]
     if settled:
         counts.append(f"{counted(len(settled), 'conflict')} settled for {merge.prefer}")
     verdict = f"merged into {target}: {', '.join(counts) or 'neither side changed the model'}"
@@ -65,7 +69,7 @@ def merge_lines(merge: Merge, target: str, width: int = 80) -> list[Line]:
 
 
 def advice_lines(merge: Merge, width: int = 80, command: str | None = None) -> Iterator[Line]:
-    """What to try, if the merge failed. `command` repeats it, for someone who did not type it."""
+    """Say what to try if the merge failed. If git started it, `command` is how to repeat it."""
     kinds = {each.conflict for each in merge.conflicts}
     if Conflict.NO_BASE in kinds:
         advice = "keep one of the two, or name the model that both started from as the base"
@@ -90,7 +94,7 @@ def _refusal(conflicts: int, target: str, width: int) -> Iterator[Line]:
 
 
 def is_listed(decision: Decision) -> bool:
-    """The type and fields of an added node go without saying."""
+    """Whether a decision is shown as a change. The type and fields of an added node are not."""
     is_implied = not decision.lineage.present.base and not isinstance(decision, NodeDecision)
     return bool(decision.changed_by) and not decision.conflict and not is_implied
 
@@ -110,14 +114,14 @@ def _section(title: str, decisions: list[Decision], merge: Merge, width: int) ->
             for each in decisions
             if isinstance(each, EdgeDecision) and _is_gain(each) == is_gain
         ]
-        yield from _run(line((f"{mark} ", style), ("edges: ", QUIET)), edges, width)
+        yield from _list_lines(line((f"{mark} ", style), ("edges: ", QUIET)), edges, width)
     renames = [
         line(f"{place(d.lineage)} → {d.name}") for d in decisions if isinstance(d, NameDecision)
     ]
-    yield from _run(line(("~ ", CHANGED), ("renamed: ", QUIET)), renames, width)
+    yield from _list_lines(line(("~ ", CHANGED), ("renamed: ", QUIET)), renames, width)
 
 
-def _run(start: Line, items: list[Line], width: int) -> Iterator[Line]:
+def _list_lines(start: Line, items: list[Line], width: int) -> Iterator[Line]:
     return flowed(start, items, width, 6, ", ") if items else iter(())
 
 
@@ -139,7 +143,8 @@ def _rows(decision: Decision, changes: _Changes) -> Iterator[list[Line]]:
     match decision:
         case SlotDecision(slot=slot):
             found = changes.get((node.path, slot.label), ())
-            yield [changed, line(slot.label), *(line(cell) for c in found for cell in detail(c))]
+            cells = [line(cell) for change in found for cell in detail(change)]
+            yield [changed, line(slot.label), *cells]
         case TypeDecision() | NodeDecision() if node.present.base and node.present[side]:
             yield [changed, line("type"), line(f"{node.types.base} → {node.types[side]}")]
         case NodeDecision():
