@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class NirError(Exception):
-    """Something kept the tool from answering: what, why, and what to try."""
+    """An error that stops a command: what failed, why, and what to try."""
 
     def __init__(self, message: str, *details: str, hint: str | None = None) -> None:
         super().__init__(message, *details)
@@ -22,7 +22,7 @@ class NirError(Exception):
 
 
 def near_names(word: str, names: Iterable[str]) -> list[str]:
-    """The names that `word` may be a slip for, best first."""
+    """The names that `word` may be a misspelling of, best first."""
     spellings: dict[str, list[str]] = {}
     for name in names:
         for spelling in dict.fromkeys((name, name.rpartition("/")[2])):
@@ -32,7 +32,7 @@ def near_names(word: str, names: Iterable[str]) -> list[str]:
 
 
 def suggest(word: str, names: Iterable[str]) -> str:
-    """A hint for an unknown `word`: near names if there are any, else the first choices."""
+    """A hint for an unknown `word`: similar names if there are any, else the first choices."""
     choices = list(names)
     if near := near_names(word, choices):
         return " or ".join(near)

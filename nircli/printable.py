@@ -2,7 +2,7 @@
 
 
 def printable(text: str) -> str:
-    """Control, direction and other invisible characters, spelled as Python escapes."""
+    """Replace control, direction and other invisible characters with Python escapes."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

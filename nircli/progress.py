@@ -1,4 +1,4 @@
-"""How far long work has come. Nothing listens unless the command line asks to."""
+"""The progress of long work. Only the command line shows it, as a bar."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ class Task:
 
     @cached_property
     def total(self) -> int:
-        """A size that takes work to find is asked for only if a bar is drawn."""
+        """The size of the task. If that takes work to find, it is found only to draw a bar."""
         return self.size() if callable(self.size) else self.size
 
 
@@ -31,6 +31,7 @@ def task(description: str, size: int | Callable[[], int]) -> Iterator[None]:
 
 
 def advance(amount: int) -> None:
-    """Credit the innermost task. Tensors credit their bytes as they are read."""
+    """Add to the progress of the innermost task. Tensors add their bytes as they are read."""
+    # A slice, since another thread may end the task at any moment.
     for current in running[-1:]:
         current.done += amount

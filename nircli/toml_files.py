@@ -17,7 +17,7 @@ class SchemaError(Exception):
 
 
 def read_toml(path: Path, role: str, remedy: str = "fix that line") -> dict[str, Any]:
-    """`role` says what the file is for, and `remedy` what to try on a syntax error."""
+    """Read a TOML file. In errors, `role` says what it is; `remedy` is the hint for syntax."""
     ledger.note_input(path)
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -31,6 +31,7 @@ def read_toml(path: Path, role: str, remedy: str = "fix that line") -> dict[str,
 
 
 def unusable(path: Path, role: str, *cause: str, hint: str | None) -> NirError:
+    """The error for a TOML file that cannot be used."""
     return NirError(f"cannot use the {role} {path}", *cause, hint=hint)
 
 
@@ -46,7 +47,7 @@ def load_data_file(
     parse: Callable[[dict[str, Any], str], _Parsed],
     other_names: Collection[str] = (),
 ) -> _Parsed:
-    """Parse one of the files in `home` by its name, or a user's, whose path starts at `folder`."""
+    """Parse a built-in file in `home` by its name, or a user's file by its path from `folder`."""
     path = home / f"{name}.toml" if name in built_in_names(home) else folder / name
     if path.suffix.lower() != ".toml" and not path.is_file():
         known = suggest(str(name), [*built_in_names(home), *other_names])
@@ -62,7 +63,10 @@ def load_data_file(
 def table_of(
     value: object, place: str, keys: Collection[str], hints: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """Return a table that has only `keys`. `hints` has advice for some that it must not have."""
+    """Check that a value is a table with no other keys than `keys`, and return it.
+
+    `_` may be written for `-` in a key. `hints` has advice for some keys that are not allowed.
+    """
     if not isinstance(value, dict):
         raise SchemaError(
             f"{place} must be a table, not {value!r}", "a line such as key = value in it"
@@ -80,6 +84,7 @@ def table_of(
 
 
 def texts_of(value: object, place: str, choices: Collection[str] | None = None) -> tuple[str, ...]:
+    """Check that a value is a list of strings, each among the `choices` if there are any."""
     if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
         raise SchemaError(
             f"{place} takes a list of text, not {value!r}", 'a list such as ["a", "b"]'
@@ -88,6 +93,7 @@ def texts_of(value: object, place: str, choices: Collection[str] | None = None) 
 
 
 def text_of(value: object, place: str, choices: Collection[str] | None = None) -> str:
+    """Check that a value is a string, and among the `choices` if there are any."""
     if not isinstance(value, str):
         raise SchemaError(f"{place} takes text, not {value!r}", "text in quotes")
     if choices is not None and value not in choices:

@@ -1,4 +1,4 @@
-"""Telling batch and time axes from a model's own, so that one fault is not taken for many."""
+"""Find batch and time axes that an exporter left in shapes, and the fixes that remove them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -18,31 +18,42 @@ _IMAGE_AXES = 3
 
 
 def batch_repairs(root: Graph, signals: Signals) -> dict[str, SetFields]:
-    """An axis is extra only where the rest of the shape is what a neighbour asks for."""
+    """Return the fixes that remove extra leading axes, by path.
+
+    An axis is extra only if the rest of the shape is what a neighbour needs.
+    """
     nodes, shapes = dict(root.walk()), infer_shapes(root)
     implied: dict[Signal, PartialShape] = {}
     for path, node in nodes.items():
         if node.rule is ShapeRule.FLATTEN:
             implied |= _around_flatten(node, shapes[path], signals.into(path), signals.out_of(path))
+
     stripped: dict[str, dict[str, Tensor]] = {}
     for signal in signals:
-        wanted = list(signal.demands) or ([implied[signal]] if signal in implied else _core(signal))
+        if signal.demands:
+            wanted = list(signal.demands)
+        elif signal in implied:
+            wanted = [implied[signal]]
+        else:
+            wanted = _likeliest_shapes(signal)
         for claim in signal.claims:
             if claim.shape in wanted:
                 continue
             counts = (claim.extra_axes(partial) for partial in wanted)
-            if extra := min((count for count in counts if count is not None), default=0):
-                stored = nodes[claim.path].fields[claim.field]
-                stripped.setdefault(claim.path, {})[claim.field] = (
-                    setting_tensor(claim.shape[extra:], stored)
-                    if claim.field == "shape"
-                    else WithoutLeadingOnes(stored, extra)
-                )
+            extra = min((count for count in counts if count is not None), default=0)
+            if not extra:
+                continue
+            stored = nodes[claim.path].fields[claim.field]
+            if claim.field == "shape":
+                fixed = setting_tensor(claim.shape[extra:], stored)
+            else:
+                fixed = WithoutLeadingOnes(stored, extra)
+            stripped.setdefault(claim.path, {})[claim.field] = fixed
     return {path: SetFields(path, stripped[path]) for path in nodes if path in stripped}
 
 
-def _core(signal: Signal) -> list[PartialShape]:
-    """With no weights to go by: the shortest shape that all agree on, else the neurons' own."""
+def _likeliest_shapes(signal: Signal) -> list[PartialShape]:
+    """The shape of a signal that no weights fix: the shortest that all fit, else the neurons'."""
     shapes = sorted({claim.shape for claim in signal.claims}, key=lambda s: (len(s), s))
     if len(shapes) == 1 or (shapes and signal.accepts(shapes[0])):
         return [shapes[0]]
@@ -52,19 +63,20 @@ def _core(signal: Signal) -> list[PartialShape]:
 def _around_flatten(
     node: Node, shapes: NodeShapes, before: Signal, after: Signal
 ) -> Iterator[tuple[Signal, PartialShape]]:
+    """Yield the shapes that a Flatten implies for the signals before and after it."""
     if not (shapes.input and shapes.output):
         return
     yield after, shapes.output
     (start,) = per_axis(node, "start_dim", 1) or (0,)
-    for spared in range(1, start + 1):
+    for kept_axes in range(1, start + 1):
         # A 1 in front of an image may be its one channel, so it stays.
-        may_be_channel = len(shapes.input) <= _IMAGE_AXES and shapes.input[:spared] == (1,)
-        if not may_be_channel and any(fits(shapes.output[spared:], d) for d in after.demands):
-            yield before, shapes.input[spared:]
+        may_be_channel = len(shapes.input) <= _IMAGE_AXES and shapes.input[:kept_axes] == (1,)
+        if not may_be_channel and any(fits(shapes.output[kept_axes:], d) for d in after.demands):
+            yield before, shapes.input[kept_axes:]
 
 
 def flatten_repairs(root: Graph, signals: Signals) -> dict[str, SetFields]:
-    """For each Flatten at odds with its place, the one change that satisfies both sides."""
+    """For each Flatten that does not fit its neighbours, the one change that fits both."""
     flattens = {path: node for path, node in root.walk() if node.rule is ShapeRule.FLATTEN}
     shapes = infer_shapes(root)
     if any(shapes[path].input != shapes[path].arriving for path in flattens):
@@ -79,21 +91,25 @@ def flatten_repairs(root: Graph, signals: Signals) -> dict[str, SetFields]:
 
 
 def _flatten_fields(node: Node, arriving: Shape | None, after: Signal) -> Mapping[str, Tensor]:
+    """The fields to set so that a Flatten takes `arriving`, and gives what `after` needs."""
     first, last = per_axis(node, "start_dim", 1), per_axis(node, "end_dim", 1)
     arriving = arriving or declared_shape(node, "input_type")
     if not (first and last and arriving):
         return {}
-    retyped = {}
+    new_input = {}
     if "input_type" in node.fields and declared_shape(node, "input_type") != arriving:
-        retyped["input_type"] = setting_tensor(arriving, node.fields["input_type"])
-    counted = len(node.integers("input_type") or arriving) - len(arriving)
-    steps = range(min(max(first[0], 0), len(arriving) + 2) + 1)
-    for step in sorted(steps, key=lambda step: step != counted):
-        fields = dict(retyped)
+        new_input["input_type"] = setting_tensor(arriving, node.fields["input_type"])
+
+    # The exporter may have counted batch and time axes, so try moving both axis numbers down.
+    # The likeliest shift is the number of extra axes in the stored input_type.
+    likeliest = len(node.integers("input_type") or arriving) - len(arriving)
+    largest = min(max(first[0], 0), len(arriving) + 2)
+    for shift in sorted(range(largest + 1), key=lambda shift: shift != likeliest):
+        fields = dict(new_input)
         for name, (axis,) in (("start_dim", first), ("end_dim", last)):
-            if 0 < step <= axis:
-                fields[name] = setting_tensor(axis - step, node.fields.get(name))
-        _, given = node_shapes(replace(node, fields={**node.fields, **fields}), arriving)
-        if given and after.accepts(given):
+            if 0 < shift <= axis:
+                fields[name] = setting_tensor(axis - shift, node.fields.get(name))
+        _, output = node_shapes(replace(node, fields={**node.fields, **fields}), arriving)
+        if output and after.accepts(output):
             return fields
     return {}

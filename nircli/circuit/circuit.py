@@ -1,4 +1,4 @@
-"""A model as it is meant: flat, with every edge real and every field resolved."""
+"""What a model computes: one flat graph, with no loose edges and every field resolved."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Wire(NamedTuple):
-    """The paths of the nodes that the stored `edge` joins: for a subgraph, one of its ports."""
+    """An edge between two paths. Where the stored `edge` names a subgraph, this names its port."""
 
     source: str
     target: str
@@ -28,10 +28,11 @@ class Wire(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Circuit:
-    """`nodes` are in the order of printing, and subgraphs are among them only as their ports.
+    """A model as one flat graph.
 
-    `loose_edges` were left out, since they name no node or a subgraph without a port for them. The
-    rest is worked out on first use, so that only those who need networkx pay for importing it.
+    `nodes` are in the order of printing. A subgraph is not among them, but its ports are.
+    `loose_edges` were left out: they name a missing node, or a subgraph with no port for them.
+    The rest is computed on first use, so that networkx is imported only where it is needed.
     """
 
     root: Graph
@@ -41,7 +42,7 @@ class Circuit:
 
     @cached_property
     def resolved(self) -> Mapping[str, Resolved]:
-        """The nodes that have a meaning. The others have a fault, an unknown type or no shape."""
+        """The nodes that can be resolved. The others have a fault, an unknown type or no shape."""
         shapes = infer_shapes(self.root)
         found = {path: resolve(node, shapes[path].arriving) for path, node in self.nodes.items()}
         return MappingProxyType({path: each for path, each in found.items() if each})
@@ -57,8 +58,11 @@ class Circuit:
     @cached_property
     def steps(self) -> Mapping[str, Node]:
         """The nodes without the ports of subgraphs."""
-        top = self.root.nodes
-        return {p: n for p, n in self.nodes.items() if n.type not in PORTS or p in top or not p}
+        return {
+            path: node
+            for path, node in self.nodes.items()
+            if node.type not in PORTS or path in self.root.nodes or not path
+        }
 
     @cached_property
     def producers(self) -> Mapping[str, list[str]]:
@@ -86,7 +90,7 @@ class Circuit:
 
     @cached_property
     def loops(self) -> list[list[str]]:
-        """The nodes of each part in which every node leads back to itself."""
+        """The nodes of each loop: each strongly connected component that has a cycle."""
         place = {path: number for number, path in enumerate(self.nodes)}
         if all(place[source] < place[target] for source, target, _ in self.wires):
             return []
@@ -95,21 +99,26 @@ class Circuit:
 
     @cached_property
     def late(self) -> frozenset[Edge]:
-        """The edges that carry the step before: those from inside a loop to where it is fed.
+        """The edges that carry the value of the step before.
 
-        What loops remain without them are cut in the same way, so names play no part.
+        They go from inside a loop to the nodes where the signal enters it. Any loops that remain
+        without them are cut in the same way, so the result does not depend on names.
         """
-        late: set[Edge] = set()
-        if not (pending := [set(loop) for loop in self.loops]):
+        if not self.loops:
             return frozenset()
+        late: set[Edge] = set()
         rest = self.network.copy()
-        for part in pending:
-            fed = {p for p in part if not part.issuperset(rest.pred[p])} | part & {*self.inputs}
-            entries = fed or {p for p in part if self.nodes[p].is_a(Family.NEURON)} or part
-            cut = [edge for edge in rest.in_edges(entries) if edge[0] in part]
+        pending = [set(loop) for loop in self.loops]
+        for loop in pending:
+            entries = {path for path in loop if not loop.issuperset(rest.pred[path])}
+            entries |= loop.intersection(self.inputs)
+            if not entries:
+                neurons = {path for path in loop if self.nodes[path].is_a(Family.NEURON)}
+                entries = neurons or loop
+            cut = [edge for edge in rest.in_edges(entries) if edge[0] in loop]
             rest.remove_edges_from(cut)
             late.update(cut)
-            pending += _cyclic_parts(rest.subgraph(part))
+            pending += _cyclic_parts(rest.subgraph(loop))
         return frozenset(late)
 
     @cached_property
@@ -122,10 +131,11 @@ class Circuit:
     ) -> set[str]:
         """Return `starts`, and every node that edges lead to from them."""
         starts = set(starts)
-        fed = () if avoiding else {w.source if backwards else w.target for w in self.wires}
-        # Without loops, a walk against the edges from any node then ends at a start.
-        if not avoiding and self.nodes.keys() - fed <= starts and not self.loops:
-            return set(self.nodes)
+        if not avoiding:
+            # The usual case needs no search: with no loops, the first nodes reach all others.
+            later = {wire.source if backwards else wire.target for wire in self.wires}
+            if self.nodes.keys() - later <= starts and not self.loops:
+                return set(self.nodes)
         import networkx as nx
 
         network = self.network.reverse(copy=False) if backwards else self.network
@@ -135,21 +145,27 @@ class Circuit:
 
 
 def lower(root: Graph) -> Circuit:
-    """Return the model's circuit. It refuses nothing: what makes no sense is left out."""
+    """Return the model's circuit. It never raises: edges that lead nowhere are left out."""
     nodes = {path: node for path, node in root.walk() if not path or not isinstance(node, Graph)}
     wires: list[Wire] = []
     loose: list[Edge] = []
     for path, level in root.levels():
-        place = {name: number for number, name in enumerate(level.order)}
-        for ends in sorted(
-            level.edges, key=lambda e: (place.get(e[0], -1), place.get(e[1], -1), e)
-        ):
-            edge = join(path, ends[0]), join(path, ends[1])
-            sources = _ends(level.nodes.get(ends[0]), edge[0], leaving=True)
-            targets = _ends(level.nodes.get(ends[1]), edge[1], leaving=False)
-            wires += [Wire(source, target, edge) for source in sources for target in targets]
-            loose += [] if sources and targets else [edge]
+        for start, end in _in_dataflow_order(level):
+            edge = join(path, start), join(path, end)
+            sources = _ends(level.nodes.get(start), edge[0], leaving=True)
+            targets = _ends(level.nodes.get(end), edge[1], leaving=False)
+            if sources and targets:
+                wires += [Wire(source, target, edge) for source in sources for target in targets]
+            else:
+                loose.append(edge)
     return Circuit(root, MappingProxyType(nodes), tuple(wires), tuple(loose))
+
+
+def _in_dataflow_order(level: Graph) -> list[Edge]:
+    place = {name: number for number, name in enumerate(level.order)}
+    return sorted(
+        level.edges, key=lambda edge: (place.get(edge[0], -1), place.get(edge[1], -1), edge)
+    )
 
 
 def reached(network: "MultiDiGraph[str]", starts: Iterable[str]) -> set[str]:

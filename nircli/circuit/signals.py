@@ -1,6 +1,7 @@
-"""Signals: the stretches of a model along which the shape cannot change.
+"""Signals: the parts of a model in which the shape cannot change.
 
-One runs along edges, and through ports and elementwise nodes, between the nodes that reshape.
+A signal runs along edges, and through ports and elementwise nodes. It starts and ends at nodes that
+change the shape, such as an Affine.
 """
 
 from collections.abc import Iterator
@@ -19,14 +20,14 @@ _End = tuple[str, str]
 
 
 class Claim(NamedTuple):
-    """The shape in a port or an elementwise field, which may have batch axes in front."""
+    """The shape that a port or an elementwise field has. It may have batch axes in front."""
 
     path: str
     field: str
     shape: Shape
 
     def extra_axes(self, partial: PartialShape) -> int | None:
-        """How many leading axes must go for it to fit; None if that cannot make it fit."""
+        """How many leading axes to remove for it to fit `partial`; None if no number does."""
         extra = len(self.shape) - len(partial)
         if extra < 0 or not fits(self.shape[extra:], partial):
             return None
@@ -35,7 +36,10 @@ class Claim(NamedTuple):
 
 @dataclass(eq=False)
 class Signal:
-    """`demands` come from weights and windows, which never have a batch axis."""
+    """What the nodes along one signal say about its shape.
+
+    `demands` come from weights and windows, which never have a batch axis. `claims` may have one.
+    """
 
     demands: dict[PartialShape, None] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)
@@ -53,6 +57,8 @@ def fits(shape: Shape, partial: PartialShape) -> bool:
 
 
 class Signals:
+    """All the signals of a circuit, found by joining the ends of its wires (union-find)."""
+
     def __init__(self, circuit: Circuit) -> None:
         self._nodes = dict(circuit.root.walk())
         self.wires = list(dict.fromkeys(circuit.wires))
@@ -74,6 +80,7 @@ class Signals:
         return self._signals.setdefault(self._leader(path, "out"), Signal())
 
     def _leader(self, path: str, side: str) -> _End:
+        """The one end that stands for the whole signal at this side of a node."""
         end = path, "" if self._nodes[path].keeps_shape else side
         while (leader := self._leaders.get(end, end)) != end:
             self._leaders[end] = self._leaders.get(leader, leader)
@@ -85,21 +92,26 @@ class Signals:
             if shape := declared_shape(node, "shape"):
                 self.into(path).claims.append(Claim(path, "shape", shape))
         elif primitive.rule is ShapeRule.ELEMENTWISE:
-            shapes = {f: node.fields[f].shape for f in primitive.parameters if f in node.fields}
-            self.into(path).claims += [Claim(path, f, s) for f, s in shapes.items() if s]
+            signal = self.into(path)
+            for name in primitive.parameters:
+                if name in node.fields and node.fields[name].shape:
+                    signal.claims.append(Claim(path, name, node.fields[name].shape))
         else:
-            taken, given = partial_shapes(node, primitive)
-            self.into(path).demands |= {taken: None} if taken else {}
-            self.out_of(path).demands |= {given: None} if given else {}
+            before, after = self.into(path), self.out_of(path)
+            input_shape, output_shape = partial_shapes(node, primitive)
+            if input_shape:
+                before.demands[input_shape] = None
+            if output_shape:
+                after.demands[output_shape] = None
 
 
 def partial_shapes(
     node: Node, primitive: Primitive
 ) -> tuple[PartialShape | None, PartialShape | None]:
-    """What a node that reshapes takes and gives, as far as its own fields tell."""
+    """The input and output shapes of a node that reshapes, as far as its own fields give them."""
     if primitive.rule is ShapeRule.FLATTEN:
-        is_total = (node.integers("start_dim"), node.integers("end_dim")) == ((0,), (-1,))
-        return None, (None,) if is_total else None
+        flattens_all = (node.integers("start_dim"), node.integers("end_dim")) == ((0,), (-1,))
+        return None, (None,) if flattens_all else None
     taken, given = node_shapes(node, None)
     maps = (None,) * (primitive.spatial_axes + 1) if primitive.spatial_axes else None
     return taken or maps, given or maps

@@ -1,9 +1,9 @@
-"""Fields of one value on a wider layer, and subgraph ports that contradict all around them."""
+"""Fix shapes that are too narrow: one value for a whole layer, or a wrong port of a subgraph."""
 
 from collections.abc import Iterator, Mapping
 from math import prod
 
-from nircli.circuit.signals import Signal, Signals, fits
+from nircli.circuit.signals import Claim, Signal, Signals, fits
 from nircli.model.blocks import Shape
 from nircli.model.graph import Graph
 from nircli.model.ops import SetFields
@@ -19,7 +19,7 @@ MOST_BROADCAST = 1 << 28
 def width_repairs(
     root: Graph, signals: Signals, shapes: Mapping[str, NodeShapes]
 ) -> dict[str, SetFields]:
-    """Return the repairs by path. There is one only where everything else agrees on a shape."""
+    """Return the fixes by path. There is a fix only where everything else agrees on a shape."""
     given: dict[Signal, set[Shape]] = {}
     found: dict[str, dict[str, Tensor]] = {}
     for path, node in root.walk():
@@ -31,35 +31,41 @@ def width_repairs(
                 if wanted and prod(wanted) > 1:
                     found[path] = {name: _repeated(node.fields[name], wanted)}
     for signal in signals:
-        for path, name, tensor in _brought_into_line(root, signal, given.get(signal, set())):
+        for path, name, tensor in _fixes_along(root, signal, given.get(signal, set())):
             found.setdefault(path, {})[name] = tensor
     return {path: SetFields(path, fields) for path, fields in found.items()}
 
 
-def _brought_into_line(
+def _fixes_along(
     root: Graph, signal: Signal, given: set[Shape]
 ) -> Iterator[tuple[str, str, Tensor]]:
-    def can_yield(path: str, name: str) -> bool:
-        return (
-            bool(root.split(path)[0])
-            if name == "shape"
-            else _is_one_number(root[path].fields[name])
-        )
-
-    pliant = [claim for claim in signal.claims if claim.path and can_yield(*claim[:2])]
-    firm = given | {claim.shape for claim in set(signal.claims).difference(pliant)}
-    if len(firm) != 1:
+    """Yield (path, field, new value) for one signal. `given` has what its producers output."""
+    fixable = [claim for claim in signal.claims if _may_change(root, claim)]
+    fixed_shapes = given | {claim.shape for claim in set(signal.claims).difference(fixable)}
+    if len(fixed_shapes) != 1:
         return
-    (shape,) = firm
+    (shape,) = fixed_shapes
     is_sane = len(shape) <= MOST_AXES and min(shape) > 0 and prod(shape) <= MOST_BROADCAST
-    if is_sane and all(fits(shape, demand) for demand in signal.demands):
-        for path, name, _ in (claim for claim in pliant if claim.shape != shape):
-            stored = root[path].fields[name]
-            yield (
-                path,
-                name,
-                setting_tensor(shape, stored) if name == "shape" else _repeated(stored, shape),
-            )
+    if not is_sane or not all(fits(shape, demand) for demand in signal.demands):
+        return
+    for claim in fixable:
+        if claim.shape == shape:
+            continue
+        stored = root[claim.path].fields[claim.field]
+        if claim.field == "shape":
+            yield claim.path, claim.field, setting_tensor(shape, stored)
+        else:
+            yield claim.path, claim.field, _repeated(stored, shape)
+
+
+def _may_change(root: Graph, claim: Claim) -> bool:
+    """Whether it is the shape of a subgraph's port, or of a field with one value."""
+    if not claim.path:
+        return False
+    if claim.field == "shape":
+        parent, _ = root.split(claim.path)
+        return bool(parent)
+    return _is_one_number(root[claim.path].fields[claim.field])
 
 
 def _is_one_number(tensor: Tensor | None) -> bool:

@@ -15,7 +15,7 @@ _Node = TypeVar("_Node", bound=Node)
 
 
 class Connection(NamedTuple):
-    """`user` read `before`, and now reads `after`. Each is a path; None is no connection."""
+    """A changed edge: `user` read `before`, and now reads `after`. None means no connection."""
 
     user: str
     before: str | None
@@ -32,10 +32,15 @@ def apply(root: Graph, changes: Iterable[ops.Op]) -> Graph:
 
 
 class EditableGraph:
-    """A graph between ops, which can be asked about itself. `log` has every edge that changed."""
+    """A graph that ops change in place, and that can be read between ops.
+
+    `log` lists every edge that changed.
+    """
 
     def __init__(self, graph: Graph, path: str = "", log: list[Connection] | None = None) -> None:
-        self.graph, self.path, self.log = graph, path, [] if log is None else log
+        self.graph = graph
+        self.path = path
+        self.log = [] if log is None else log
         self._load(graph)
 
     def _load(self, graph: Graph) -> None:
@@ -55,12 +60,16 @@ class EditableGraph:
         """Return the subgraph at `path`, or this graph for the empty path."""
         if not path:
             return self
-        name = next(each for each in prefixes(path)[::-1] if each in self.nodes)
+        name = self._first_name(path)
         if name not in self._opened:
             inner = self.nodes[name]
             assert isinstance(inner, Graph)
             self._opened[name] = EditableGraph(inner, join(self.path, name), self.log)
         return self._opened[name].at(path[len(name) + 1 :])
+
+    def _first_name(self, path: str) -> str:
+        """The node of this graph at which `path` starts. Its name may itself contain a `/`."""
+        return next(prefix for prefix in reversed(prefixes(path)) if prefix in self.nodes)
 
     def users(self, name: str) -> list[str]:
         return [self._edges[number][1] for number in sorted(self._leaving[name])]
@@ -69,11 +78,14 @@ class EditableGraph:
         return [self._edges[number][0] for number in sorted(self._entering[name])]
 
     def free_name(self, wanted: str) -> str:
-        """Return `wanted`, numbered if a node has that name or an edge mentions it."""
-        names = (wanted if number == 1 else f"{wanted}_{number}" for number in count(1))
-        taken = self.nodes, self.groups
-        free = (n for n in names if not (self._leaving[n] or self._entering[n]))
-        return next(name for name in free if all(name not in each for each in taken))
+        """Return `wanted`, with a number added if a node has that name or an edge mentions it."""
+        name, number = wanted, 1
+        while (
+            name in self.nodes or name in self.groups or self._leaving[name] or self._entering[name]
+        ):
+            number += 1
+            name = f"{wanted}_{number}"
+        return name
 
     def finished(self) -> Graph:
         nodes = self.nodes | {name: inner.finished() for name, inner in self._opened.items()}
@@ -92,7 +104,7 @@ class EditableGraph:
         elif path in self.nodes and path not in self._opened:
             self.nodes[path] = _changed(self.nodes[path], op)
         else:
-            name = next(each for each in prefixes(path)[::-1] if each in self.nodes)
+            name = self._first_name(path)
             self.at(name)._change_node(path[len(name) + 1 :], op)
 
     def _change_level(self, op: ops.Op) -> None:
@@ -127,20 +139,22 @@ class EditableGraph:
                 continue
             self._leaving[old].remove(number)
             self._put(number, new[0], user)
-            self._note(user, old, new[0])
+            self._log_change(user, old, new[0])
             for source in new[1:]:
                 self._connect(source, user)
 
     def _rename(self, names: Mapping[str, str]) -> None:
-        indexes = self._leaving, self._entering
-        for number in sorted({n for old in names for index in indexes for n in index.pop(old, ())}):
+        touched: set[int] = set()
+        for old in names:
+            touched.update(self._leaving.pop(old, ()), self._entering.pop(old, ()))
+        for number in sorted(touched):
             source, user = self._edges[number]
             self._put(number, names.get(source, source), names.get(user, user))
-            # What a renamed node reads has not changed, but a missing one read nothing.
+            # Renaming a user is not logged, unless the edge pointed at a missing node before.
             was_missing = user in names and user not in self.nodes
             if was_missing or source in names:
                 now, reader = self._edges[number]
-                self._note(reader, None if was_missing else source, now)
+                self._log_change(reader, None if was_missing else source, now)
         self.nodes = {names.get(name, name): node for name, node in self.nodes.items()}
         self._opened = {names.get(name, name): inner for name, inner in self._opened.items()}
 
@@ -151,15 +165,15 @@ class EditableGraph:
 
     def _connect(self, source: str, user: str) -> None:
         self._put(next(self._numbers), source, user)
-        self._note(user, None, source)
+        self._log_change(user, None, source)
 
     def _disconnect(self, number: int) -> None:
         source, user = self._edges.pop(number)
         self._leaving[source].remove(number)
         self._entering[user].remove(number)
-        self._note(user, source, None)
+        self._log_change(user, source, None)
 
-    def _note(self, user: str, before: str | None, after: str | None) -> None:
+    def _log_change(self, user: str, before: str | None, after: str | None) -> None:
         ends = (None if name is None else join(self.path, name) for name in (before, after))
         self.log.append(Connection(join(self.path, user), *ends))
 
@@ -169,5 +183,11 @@ def _changed(node: _Node, op: ops.SetFields | ops.SetContents) -> _Node:
         fields = {name: each for name, each in {**node.fields, **op.fields}.items() if each}
         groups = tuple(name for name in node.empty_groups if name not in op.fields)
         return replace(node, fields=fields, empty_groups=groups)
-    contents = ("type", "fields", "attributes", "empty_groups")
-    return replace(node, **{name: getattr(op.node, name) for name in contents})
+    new = op.node
+    return replace(
+        node,
+        type=new.type,
+        fields=new.fields,
+        attributes=new.attributes,
+        empty_groups=new.empty_groups,
+    )

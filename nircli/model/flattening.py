@@ -15,8 +15,11 @@ _MOST_EDGES = 2_000_000
 
 @dataclass(frozen=True)
 class Flattened:
-    """`names` maps each kept node's old path to its new name. `dropped` lists, as (path, field),
-    what subgraphs and their ports held that has no place left."""
+    """A model with its subgraphs inlined.
+
+    `names` maps each kept node's old path to its new name. `dropped` lists, as (path, field), the
+    metadata of subgraphs and their ports, which is lost.
+    """
 
     graph: Graph
     names: Mapping[str, str]
@@ -24,9 +27,11 @@ class Flattened:
 
 
 def flatten(root: Graph, kept_ports: Container[str] = ()) -> Flattened:
-    """Edges into a subgraph go to the users of all its Inputs, and likewise out of its Outputs.
+    """Inline every subgraph, and name its nodes `outer.inner`.
 
-    The ports at the paths in `kept_ports` stay, as nodes of a type of their own.
+    An edge into a subgraph goes to the users of all its Inputs, and an edge out of it comes from
+    the producers of all its Outputs. The ports in `kept_ports` stay, with a type such as
+    "inner Input".
     """
     if not any(isinstance(node, Graph) for node in root.nodes.values()):
         return Flattened(root, {name: name for name in root.nodes}, ())
@@ -42,12 +47,12 @@ def flatten(root: Graph, kept_ports: Container[str] = ()) -> Flattened:
             node, inner = level.nodes[name], join(path, name)
             if isinstance(node, Graph):
                 prefixes[inner] = prefix + name + "."
-                dropped += _contents(inner, node)
+                dropped += _lost_fields(inner, node)
             elif path and node.type in PORTS:
                 ports.append(_port_key(inner))
-                dropped += _contents(inner, node)
+                dropped += _lost_fields(inner, node)
             elif prefix + name in nodes:
-                raise _clash(root, prefix + name, inner, names)
+                raise _name_clash(root, prefix + name, inner, names)
             else:
                 nodes[prefix + name], names[inner] = node, prefix + name
         for source, target in level.edges:
@@ -58,22 +63,22 @@ def flatten(root: Graph, kept_ports: Container[str] = ()) -> Flattened:
     for path in kept.values():
         nodes[path], names[path] = Node(f"inner {root[path].type}", root[path].fields), path
     edges = [(kept.get(source, source), kept.get(target, target)) for source, target in edges]
-    graph = replace(
-        root, nodes=nodes, edges=bypass(root, edges, [p for p in ports if p not in kept])
-    )
+    removed_ports = [port for port in ports if port not in kept]
+    graph = replace(root, nodes=nodes, edges=bypass(root, edges, removed_ports))
     return Flattened(graph, names, tuple(dropped))
 
 
 def _port_key(path: str) -> str:
-    """A stand-in name that no node has: HDF5 names cannot hold a NUL."""
+    """A temporary name for a port. No node can have it, since HDF5 names cannot hold a NUL."""
     return "\0" + path
 
 
 def _ends(level: Graph, path: str, prefix: str, name: str, *, leaving: bool) -> list[str]:
+    """The flat names that one end of an edge stands for."""
     node = level.nodes.get(name)
     if isinstance(node, Graph):
         inner = node.outputs if leaving else node.inputs
-        # With no port to go through, the edge stays, and dangles.
+        # If the subgraph has no such port, the edge stays, and points at a missing node.
         return [_port_key(join(join(path, name), port)) for port in inner] or [prefix + name]
     if path and node is not None and node.type in PORTS:
         return [_port_key(join(path, name))]
@@ -105,13 +110,13 @@ def bypass(root: Graph, edges: list[Edge], ports: list[str]) -> tuple[Edge, ...]
     return tuple(counts.elements())
 
 
-def _contents(path: str, node: Node) -> list[tuple[str, str]]:
+def _lost_fields(path: str, node: Node) -> list[tuple[str, str]]:
     expected = ("shape", ID_FIELD) if node.type in PORTS else (ID_FIELD,)
     fields = [name for name in node.fields if name not in expected]
     return [(path, name) for name in (*fields, *map("@".join, node.attributes))]
 
 
-def _clash(root: Graph, name: str, path: str, names: Mapping[str, str]) -> NirError:
+def _name_clash(root: Graph, name: str, path: str, names: Mapping[str, str]) -> NirError:
     other = next(old for old, new in names.items() if new == name)
     return NirError(
         f"cannot flatten {root.label}",

@@ -54,12 +54,12 @@ class Node:
 
     @property
     def specs(self) -> Mapping[str, FieldSpec]:
-        """The fields that its type defines."""
+        """The description of each field that its type defines."""
         return self.primitive.fields if self.primitive else {}
 
     @property
     def inferable(self) -> str | None:
-        """The field that follows from the shape that arrives, if its type has one."""
+        """The name of the field that can be inferred from the input's shape, if it has one."""
         return next((name for name, spec in self.specs.items() if spec.is_inferable), None)
 
     @property
@@ -84,7 +84,7 @@ class Node:
         return tuple(map(int, values))
 
     def __deepcopy__(self, _: object) -> Self:
-        """networkx copies a graph's data when it reverses it, and a node never changes."""
+        """Return the node itself, since it never changes. networkx would copy every node."""
         return self
 
     def __repr__(self) -> str:

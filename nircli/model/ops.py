@@ -1,6 +1,6 @@
-"""The changes that can be made to a model. Edits, repairs, merges and passes all consist of these.
+"""The changes that can be made to a model. Edits, fixes, merges and passes all consist of these.
 
-`level` is the path of a graph, and names are those within it. Each op sees what the last one left.
+`level` is the path of a graph, and names are those inside it. Ops are applied one after another.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +13,7 @@ from nircli.model.tensor import Tensor
 
 @dataclass(frozen=True, eq=False)
 class SetFields:
-    """None removes a field, or an empty group."""
+    """Set some fields of a node. The value None removes a field, or an empty group."""
 
     path: str
     fields: Mapping[str, Tensor | None]
@@ -21,7 +21,7 @@ class SetFields:
 
 @dataclass(frozen=True, eq=False)
 class SetContents:
-    """Take the type, fields and attributes of `node`. A graph keeps its own nodes and edges."""
+    """Give a node the type, fields and attributes of `node`. A graph keeps its nodes and edges."""
 
     path: str
     node: Node
@@ -29,7 +29,7 @@ class SetContents:
 
 @dataclass(frozen=True, eq=False)
 class SetMembers:
-    """Take the nodes and edges of `graph`."""
+    """Replace a graph's nodes and edges with those of `graph`."""
 
     level: str
     graph: Graph
@@ -55,7 +55,7 @@ class RemoveNode:
 
 @dataclass(frozen=True, eq=False)
 class Rename:
-    """Rename all at once, in every edge too. An old name may be one that only edges have."""
+    """Rename several nodes at once, in every edge too. An old name may be only in edges."""
 
     level: str
     names: Mapping[str, str]
@@ -77,7 +77,7 @@ class RemoveEdge:
 
 @dataclass(frozen=True, eq=False)
 class MoveUses:
-    """Every user of `old`, those in `spare` aside, reads the sum of `new` instead."""
+    """Make every user of `old` read the sum of `new` instead, except the users in `spare`."""
 
     level: str
     old: str

@@ -1,4 +1,4 @@
-"""Dataflow order: producers before users, a branch in one piece, a loop before what it feeds."""
+"""Dataflow order: producers before their users, each branch together, a loop before its users."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -27,7 +27,7 @@ def _sorted(names: list[str], key: Callable[[str], tuple[object, ...]]) -> list[
 
 
 def _topological(users: _Neighbours, starts: Iterable[str]) -> list[str]:
-    """Depth first, so that a branch stays together. Leaves out what a cycle holds up."""
+    """Sort depth first, so that a branch stays together. Nodes in or after a cycle are left out."""
     waiting = dict.fromkeys(users, 0)
     for found in users.values():
         for user in found:
@@ -35,7 +35,8 @@ def _topological(users: _Neighbours, starts: Iterable[str]) -> list[str]:
     ready = [name for name in starts if not waiting[name]][::-1]
     order = []
     while ready:
-        order.append(name := ready.pop())
+        name = ready.pop()
+        order.append(name)
         for user in reversed(users[name]):
             waiting[user] -= 1
             if not waiting[user]:
@@ -50,10 +51,14 @@ def _loops_first(users: _Neighbours) -> dict[str, list[str]]:
     network: nx.DiGraph[str] = nx.DiGraph(dict[str, Iterable[str]](users))
     components = nx.strongly_connected_components(network)
     loop = {name: number for number, names in enumerate(components) for name in names}
-    return {n: sorted(found, key=lambda u: loop[u] != loop[n]) for n, found in users.items()}
+    return {
+        name: sorted(found, key=lambda user: loop[user] != loop[name])
+        for name, found in users.items()
+    }
 
 
 def _without_back_edges(users: _Neighbours, starts: Iterable[str]) -> dict[str, list[str]]:
+    """Each name's users, without the edges that close a loop in a depth-first search."""
     forward: dict[str, list[str]] = {}
     for start in starts:
         if start in forward:

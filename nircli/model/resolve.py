@@ -1,4 +1,4 @@
-"""A node's fields as they are meant, and the faults that leave them without a meaning."""
+"""Work out the full value of a node's fields, or the faults that make that impossible."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ from nircli.model.tensor import Tensor, filled
 
 @dataclass(frozen=True, eq=False)
 class Resolved:
-    """A sound node in its place. Indexing gives a parameter in its full shape, or its default."""
+    """A valid node with its shapes. `resolved["tau"]` is that parameter, in its full shape.
+
+    A parameter that is not stored has its default.
+    """
 
     node: Node
     input: Shape
@@ -38,34 +41,42 @@ class Resolved:
 
 
 def resolve(node: Node, arriving: Shape | None = None) -> Resolved | None:
-    """Return the node as it is meant; None if it has a fault, or its shapes are not known."""
-    taken, given = node_shapes(node, arriving)
-    if not (taken and given and is_sound(node)):
+    """Resolve a node. Return None if it has a fault, or its shapes are not known."""
+    input_shape, output_shape = node_shapes(node, arriving)
+    if not (input_shape and output_shape and is_sound(node)):
         return None
-    window = window_of(node, taken[-node.spatial_axes :]) if "stride" in node.specs else None
-    return Resolved(node, taken, given, window)
+    window = window_of(node, input_shape[-node.spatial_axes :]) if "stride" in node.specs else None
+    return Resolved(node, input_shape, output_shape, window)
 
 
 def setting_spec(node: Node, name: str) -> FieldSpec | None:
-    """Return the spec of a setting. Digests go by this, so a setting of any type counts."""
+    """Return the spec of a field if it is a setting.
+
+    A setting of any type counts, even one that this node's type lacks. Digests depend on that.
+    """
     spec = node.specs.get(name) or FIELDS.get(name)
     return spec if spec and spec.is_setting else None
 
 
 def wanted_shape(node: Node, spec: FieldSpec) -> Shape | None:
-    """Return the shape that the node's other fields ask of a parameter, if they ask for one."""
+    """Return the shape that a parameter must have, if the node's other fields determine it."""
     if spec.extent is Extent.EACH_ELEMENT:
-        alike = (f for f, each in node.specs.items() if each.extent is Extent.EACH_ELEMENT)
-        shapes = (node.fields[f].shape for f in alike if f in node.fields)
-        return elementwise_shape(node) or next(filter(None, shapes), None)
+        if shape := elementwise_shape(node):
+            return shape
+        for name, other in node.specs.items():
+            stored = node.fields.get(name)
+            if other.extent is Extent.EACH_ELEMENT and stored and stored.shape:
+                return stored.shape
+        return None
     kernel = next((each for each in node.specs.values() if each.extent is Extent.KERNEL), None)
     if kernel in (None, spec) or kernel.name not in node.fields or _parameter_fault(node, kernel):
         return None
-    return node.fields[kernel.name].shape[: 1 if node.spatial_axes else -1]
+    shape = node.fields[kernel.name].shape
+    return shape[:1] if node.spatial_axes else shape[:-1]
 
 
 def is_sound(node: Node) -> bool:
-    """Whether it is a primitive with all that it needs, and no field that does not fit."""
+    """Whether the node is a known primitive, has every required field, and each is valid."""
     return bool(node.primitive) and not missing_fields(node) and not any(faults(node))
 
 
@@ -79,10 +90,10 @@ def unknown_fields(node: Node) -> list[str]:
 
 
 def faults(node: Node) -> Iterator[tuple[str, str]]:
-    """Yield each field that does not fit its spec, with the end of a sentence that says how."""
+    """Yield the name of each invalid field, and the rest of a sentence that says what is wrong."""
     for name, spec in node.specs.items():
-        judge = _setting_fault if spec.is_setting else _parameter_fault
-        if name in node.fields and (fault := judge(node, spec)):
+        find_fault = _setting_fault if spec.is_setting else _parameter_fault
+        if name in node.fields and (fault := find_fault(node, spec)):
             yield name, fault
 
 
@@ -90,9 +101,10 @@ def _parameter_fault(node: Node, spec: FieldSpec) -> str | None:
     tensor, axes = node.fields[spec.name], node.spatial_axes
     if not tensor.is_numeric:
         return f"holds {tensor.dtype}, not real numbers"
+    has_kernel_axes = tensor.ndim == axes + 2 if axes else tensor.ndim >= 2
     if not tensor.size:
         fault = "which holds no values"
-    elif spec.extent is Extent.KERNEL and (tensor.ndim != axes + 2 if axes else tensor.ndim < 2):
+    elif spec.extent is Extent.KERNEL and not has_kernel_axes:
         fault = f"but that of a {node.type} has {axes + 2} axes"
     elif tensor.shape and (wanted := wanted_shape(node, spec)) and wanted != tensor.shape:
         is_bias = spec.extent is Extent.EACH_OUTPUT
@@ -109,21 +121,24 @@ def _setting_fault(node: Node, spec: FieldSpec) -> str | None:
     if tensor.text() in spec.words:
         return None
     if spec.extent is Extent.LENGTHS:
-        wanted = f"{axes} lengths" if axes > 1 else "one length" if axes else "a list of lengths"
+        wanted = {0: "a list of lengths", 1: "one length"}.get(axes, f"{axes} lengths")
         is_placeholder = values is not None and not any(values)
         shape = declared_shape(node, name)
-        fine = is_placeholder or bool(shape and len(shape) == (axes or len(shape)))
+        is_valid = is_placeholder or bool(shape and len(shape) == (axes or len(shape)))
     elif spec.extent is Extent.EACH_AXIS:
-        wanted = f"a whole number from {spec.least} up" + ", or one for each axis" * (axes > 1)
-        fine = min(per_axis(node, name, axes) or (-1,)) >= spec.least
+        wanted = f"a whole number from {spec.least} up"
+        if axes > 1:
+            wanted += ", or one for each axis"
+        is_valid = min(per_axis(node, name, axes) or (-1,)) >= spec.least
     elif name == "groups":
         channels = (wanted_shape(node, spec) or (0,))[0]
         wanted = f"a whole number that divides its {channels or 'number of'} output channels"
         (groups,) = per_axis(node, name, 1) or (0,)
-        fine = groups > 0 and channels % groups == 0
+        is_valid = groups > 0 and channels % groups == 0
     else:
-        wanted, fine = "one whole number", per_axis(node, name, 1) is not None
-    return None if fine else f"is {_shown(tensor)}, but must be {wanted}"
+        wanted = "one whole number"
+        is_valid = per_axis(node, name, 1) is not None
+    return None if is_valid else f"is {_shown(tensor)}, but must be {wanted}"
 
 
 def _shown(tensor: Tensor) -> str:

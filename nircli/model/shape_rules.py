@@ -23,22 +23,23 @@ class Window(NamedTuple):
     groups: int
 
     def places(self, extent: Shape) -> Shape | None:
-        """How many places it takes along each axis; None if it does not fit."""
-        places = tuple(
-            (length + before + after - gap * (side - 1) - 1) // step + 1
-            for length, side, step, gap, before, after in zip(extent, *self[:5], strict=True)
-        )
-        return places if min(places) > 0 else None
+        """The output's length along each axis; None if the window does not fit in `extent`."""
+        lengths = []
+        for axis, length in enumerate(extent):
+            padded = length + self.before[axis] + self.after[axis]
+            reach = self.dilation[axis] * (self.kernel[axis] - 1) + 1
+            lengths.append((padded - reach) // self.stride[axis] + 1)
+        return tuple(lengths) if min(lengths) > 0 else None
 
 
 def node_shapes(node: Node, arriving: Shape | None) -> InAndOut:
-    """Return what the node takes and gives. Its own fields win; `arriving` fills in the rest."""
+    """Return the node's input and output shapes: from its fields, or else from `arriving`."""
     rule = SHAPE_RULES.get(node.rule or "")
     return rule(node, arriving) if rule else (arriving, None)
 
 
 def inferred_field(node: Node, arriving: Shape | None) -> Shape | None:
-    """Return what the node's inferable field should hold, going by the shape that arrives."""
+    """Return the value of the node's inferable field that follows from the shape that arrives."""
     axes = node.spatial_axes
     return arriving[-axes:] if arriving and len(arriving) > axes else None
 
@@ -60,8 +61,11 @@ def declared_shape(node: Node, name: str) -> Shape | None:
 def elementwise_shape(node: Node) -> Shape | None:
     """The shape that most of an elementwise node's fields have. A 0-d field fits any."""
     required = node.primitive.required if node.primitive else ()
-    stored = (node.fields[f] for f in required if f in node.fields and not node.specs[f].is_setting)
-    shapes = [tensor.shape for tensor in stored if tensor.shape]
+    shapes = []
+    for name in required:
+        tensor = node.fields.get(name)
+        if tensor and tensor.shape and not node.specs[name].is_setting:
+            shapes.append(tensor.shape)
     if len(set(shapes)) > 1:
         votes = Counter(shapes)
         return max(shapes, key=lambda shape: (prod(shape) > 1, votes[shape]))
@@ -71,10 +75,11 @@ def elementwise_shape(node: Node) -> Shape | None:
 def window_of(node: Node, extent: Shape) -> Window | None:
     """Return a convolution's or a pool's window over `extent`; None if a setting is unusable.
 
-    "same" pads until the output has the input's extent, with the odd zero last. PyTorch allows it
-    only with stride 1; upstream keeps the extent whatever the stride.
+    "same" pads until the output has the input's extent; if the padding is odd, the extra zero goes
+    at the end. PyTorch allows "same" only with stride 1. Upstream keeps the extent at any stride.
     """
-    axes, weight = len(extent), node.fields.get("weight") if "weight" in node.specs else None
+    axes = len(extent)
+    weight = node.fields.get("weight") if "weight" in node.specs else None
     kernel = weight.shape[2:] if weight else per_axis(node, "kernel_size", axes)
     dilation = per_axis(node, "dilation", axes) if weight else (1,) * axes
     groups = per_axis(node, "groups", 1) if weight and "groups" in node.fields else (1,)
@@ -85,12 +90,21 @@ def window_of(node: Node, extent: Shape) -> Window | None:
         return None
     if min(*stride, *kernel, *dilation) < 1 or min(padding) < 0:
         return None
-    sides = zip(extent, kernel, stride, dilation, padding, strict=True)
-    totals = [
-        (n - 1) * (s - 1) + d * (k - 1) if word == "same" else 2 * p for n, k, s, d, p in sides
-    ]
-    before, after = tuple(t // 2 for t in totals), tuple(t - t // 2 for t in totals)
+
+    before = after = padding
+    if word == "same":
+        totals = [
+            (length - 1) * (step - 1) + gap * (size - 1)
+            for length, size, step, gap in zip(extent, kernel, stride, dilation, strict=True)
+        ]
+        before = tuple(total // 2 for total in totals)
+        after = tuple(total - total // 2 for total in totals)
     return Window(kernel, stride, dilation, before, after, groups[0])
+
+
+def _output_extent(node: Node, extent: Shape) -> Shape | None:
+    window = window_of(node, extent)
+    return window.places(extent) if window else None
 
 
 def _port(node: Node, arriving: Shape | None) -> InAndOut:
@@ -117,17 +131,17 @@ def _convolution(node: Node, arriving: Shape | None) -> InAndOut:
     groups = per_axis(node, "groups", 1) if "groups" in node.fields else (1,)
     if weight is None or weight.ndim != axes + 2 or not extent or len(extent) != axes or not groups:
         return arriving, None
-    places = window.places(extent) if (window := window_of(node, extent)) else None
-    return (weight.shape[1] * groups[0], *extent), places and (weight.shape[0], *places)
+    input_shape = (weight.shape[1] * groups[0], *extent)
+    places = _output_extent(node, extent)
+    return input_shape, (weight.shape[0], *places) if places else None
 
 
 def _pooling(node: Node, arriving: Shape | None) -> InAndOut:
     axes = node.spatial_axes
     if arriving is None or len(arriving) < axes:
         return arriving, None
-    extent = arriving[-axes:]
-    places = window.places(extent) if (window := window_of(node, extent)) else None
-    return arriving, places and (*arriving[:-axes], *places)
+    places = _output_extent(node, arriving[-axes:])
+    return arriving, (*arriving[:-axes], *places) if places else None
 
 
 def _flatten(node: Node, arriving: Shape | None) -> InAndOut:

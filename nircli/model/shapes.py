@@ -1,4 +1,4 @@
-"""Shapes for a whole model, carried along edges, through subgraphs and round cycles."""
+"""Infer the shapes in a whole model: along edges, through subgraphs and around cycles."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from nircli.model.shape_rules import node_shapes
 
 
 class NodeShapes(NamedTuple):
-    """`arriving` is what the producers give; a node that says otherwise keeps its own `input`."""
+    """The shapes at one node. `arriving` comes from its producers, and may not be `input`."""
 
     input: Shape | None
     output: Shape | None
@@ -25,7 +25,7 @@ _inferred: WeakKeyDictionary[Graph, Mapping[str, NodeShapes]] = WeakKeyDictionar
 
 
 def infer_shapes(root: Graph) -> Mapping[str, NodeShapes]:
-    """The shapes at every path of `root.walk()`. It never judges: mismatches are for the rules."""
+    """The shapes at every path of `root.walk()`. Mismatches are left for the rules to report."""
     if root not in _inferred:
         _inferred[root] = _infer(root)
     return _inferred[root]
@@ -34,10 +34,10 @@ def infer_shapes(root: Graph) -> Mapping[str, NodeShapes]:
 def _infer(root: Graph) -> dict[str, NodeShapes]:
     nodes = dict(root.walk())
     sources = _sources(root)
-    listeners: dict[str, list[str]] = {path: [] for path in nodes}
+    users: dict[str, list[str]] = {path: [] for path in nodes}
     for path, found in sources.items():
         for source in found:
-            listeners[source].append(path)
+            users[source].append(path)
 
     shapes = dict.fromkeys(nodes, _UNKNOWN)
     queue = deque(nodes)
@@ -46,14 +46,14 @@ def _infer(root: Graph) -> dict[str, NodeShapes]:
         before = shapes[path]
         if before.arriving is not None:
             continue
-        arriving = _agreed([shapes[source].output for source in sources.get(path, ())])
+        arriving = _choose_shape([shapes[source].output for source in sources.get(path, ())])
         shapes[path] = _shapes_of(nodes[path], arriving)
         if before.output is None and shapes[path].output is not None:
-            queue.extend(listeners[path])
+            queue.extend(users[path])
 
     for path, level in reversed(list(root.levels())[1:]):
-        taken = _agreed([shapes[join(path, name)].input for name in level.inputs])
-        arriving = _agreed([shapes[join(path, name)].arriving for name in level.inputs])
+        taken = _choose_shape([shapes[join(path, name)].input for name in level.inputs])
+        arriving = _choose_shape([shapes[join(path, name)].arriving for name in level.inputs])
         shapes[path] = NodeShapes(taken, shapes[path].output, arriving)
     return shapes
 
@@ -65,7 +65,10 @@ def _shapes_of(node: Node, arriving: Shape | None) -> NodeShapes:
 
 
 def _sources(root: Graph) -> dict[str, list[str]]:
-    """Whose output each path listens to. A subgraph hears its Outputs; its Inputs hear outside."""
+    """For each path, the paths that its shape comes from.
+
+    A subgraph's comes from its Outputs, and that of its Inputs from the subgraph's producers.
+    """
     sources: dict[str, list[str]] = {}
     for path, level in root.levels():
         outside = sources.get(path, [])
@@ -79,7 +82,7 @@ def _sources(root: Graph) -> dict[str, list[str]]:
     return sources
 
 
-def _agreed(shapes: list[Shape | None]) -> Shape | None:
+def _choose_shape(shapes: list[Shape | None]) -> Shape | None:
     """One of the known shapes, chosen so that neither names nor edge order matter."""
     if len(shapes) == 1:
         return shapes[0]

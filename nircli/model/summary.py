@@ -1,4 +1,4 @@
-"""What one pass over a tensor can say about it."""
+"""Statistics of a tensor that take one pass over it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from nircli.model.tensor import Array, Scalar, Tensor
 
 @dataclass(frozen=True)
 class Summary:
-    """`low`, `high` and `mean` are of the finite values, and None where there are none."""
+    """Counts and range of a tensor. `low`, `high` and `mean` are of its finite values, if any."""
 
     size: int
     low: float | None
@@ -28,10 +28,13 @@ def summarise(tensor: Tensor) -> Summary:
 
 
 def block_summary(block: Array) -> Summary:
-    zeros, nans, finite = int(np.count_nonzero(block == 0)), 0, block
+    zeros = int(np.count_nonzero(block == 0))
+    nans = 0
+    finite = block
     low, high = (block.min().item(), block.max().item()) if block.size else (0, 0)
     if not (isfinite(low) and isfinite(high)):
-        nans, finite = int(np.count_nonzero(np.isnan(block))), block[np.isfinite(block)]
+        nans = int(np.count_nonzero(np.isnan(block)))
+        finite = block[np.isfinite(block)]
         low, high = finite.min(initial=inf).item(), finite.max(initial=-inf).item()
     infinities = block.size - finite.size - nans
     if not finite.size:
@@ -45,8 +48,10 @@ def combined(parts: Iterable[Summary]) -> Summary:
     low, high, mean = inf, -inf, 0.0
     size = zeros = nans = infinities = 0
     for part in parts:
-        size, zeros = size + part.size, zeros + part.zeros
-        nans, infinities = nans + part.nans, infinities + part.infinities
+        size += part.size
+        zeros += part.zeros
+        nans += part.nans
+        infinities += part.infinities
         if part.low is not None and part.high is not None and part.mean is not None:
             low, high = min(low, part.low), max(high, part.high)
             share = (part.size - part.nans - part.infinities) / (size - nans - infinities)
@@ -68,6 +73,6 @@ def is_filled_with(tensor: Tensor, value: Scalar) -> bool:
     if tensor.is_numeric == isinstance(value, str):
         return False
     blocks = tensor.blocks()
-    if value != value:
+    if value != value:  # NaN
         return all(np.isnan(block).all() for block in blocks)
     return all((block == value).all() for block in blocks)

@@ -19,7 +19,7 @@ NUMERIC_DTYPES = frozenset(
     {"bool", "float16", "float32", "float64"}
     | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 )
-_TOO_SMALL_TO_CUT = 1024
+_MOST_VALUES_READ_AT_ONCE = 1024
 _ITEM_BYTES = {name: np.dtype(name).itemsize for name in NUMERIC_DTYPES}
 
 
@@ -40,16 +40,16 @@ class Tensor(ABC):
 
     @property
     def chunks(self) -> Shape | None:
-        """The unit in which the values are cheapest to read, if there is one."""
+        """The shape of the pieces in which the values are cheapest to read, if there is one."""
         return None
 
     @property
     def content_key(self) -> object | None:
-        """A hashable that is equal only for equal tensors, where one is had without reading."""
+        """A key that is equal only for equal tensors; None if making one would need a read."""
         return None
 
     def stored_alike(self, other: "Tensor", box: Slices) -> bool:
-        """True if storage alone proves that both hold the same in `box`. False proves nothing."""
+        """Whether the stored bytes prove that both are equal in `box`. False proves nothing."""
         return False
 
     @property
@@ -81,7 +81,7 @@ class Tensor(ABC):
         return self._read_in(row_major_boxes)
 
     def _read_in(self, cut: Callable[[Shape, Shape | None], Iterator[Slices]]) -> Iterator[Array]:
-        if 0 < self.size <= _TOO_SMALL_TO_CUT:
+        if 0 < self.size <= _MOST_VALUES_READ_AT_ONCE:
             return iter([self.read().ravel()])
         return in_parallel(lambda box: self.read(box).ravel(), cut(self.shape, self.chunks))
 
@@ -131,7 +131,7 @@ def filled(value: Scalar, shape: Shape, dtype: str) -> Tensor:
 
 
 def setting_tensor(value: int | Shape, like: Tensor | None = None) -> Tensor:
-    """Whole numbers, in the integer type of the field that they replace where they fit it."""
+    """Make a tensor of whole numbers, in the integer type of `like` if they fit in it."""
     values = np.array(value, np.int64)
     if like and "int" in like.dtype and like.is_numeric:
         narrow = values.astype(like.dtype)
@@ -140,7 +140,7 @@ def setting_tensor(value: int | Shape, like: Tensor | None = None) -> Tensor:
 
 
 class WithoutLeadingOnes(Tensor):
-    """A view that reads nothing until it is asked to."""
+    """A lazy view of a tensor without its first axes, which have the length 1."""
 
     __slots__ = ("_axes", "_stored")
 
