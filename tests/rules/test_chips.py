@@ -1,32 +1,35 @@
 """Each limit at its figure and one past it, and mistakes in a target's file."""
 
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from nircli import NirError, check, convert
+from nircli import NirError, check
+from nircli.chips.chip_model import Layer
+from nircli.chips.cores import unplaced
+from nircli.chips.description import load_chip
+from nircli.chips.names import chip_names
 from nircli.cli.commands.check import command
-from nircli.rules.chips.chip_model import Layer
-from nircli.rules.chips.cores import unplaced
-from nircli.rules.chips.target import built_in_targets, load_target
+from nircli.render.terminal.check import use_text
+from nircli.rules.chips.target import load_target
 from tests.support.checking import conv, dense, flat, found, line_of, pool, spiking
+from tests.support.chips import layers as mlp
 from tests.support.memory import build
-from tests.support.models import affine, chain, lif, linear
+from tests.support.models import FIXTURES, affine, chain, lif, linear
+
+# A user's copy of the file that the first release had for this chip.
+RELEASED = FIXTURES / "chips" / "released-xylo-imu.toml"
 
 
 def faults(model, target, level="error"):
-    """The chip's own, and not those of the importer that leads to it."""
-    findings = found(model, "target", target=target)
-    return [f.message for f in findings if f.level == level and not f.effect]
-
-
-def mlp(*sizes):
-    nodes = {}
-    for number, (inputs, outputs) in enumerate(itertools.pairwise(sizes)):
-        nodes |= {f"w{number}": dense(inputs, outputs), f"n{number}": lif(outputs)}
-    return chain(sizes[0], out=sizes[-1], **nodes)
+    """The chip's own, without those of its importer, or those that compare it with training."""
+    messages = [f.message for f in found(model, "target", target=target) if f.level == level]
+    return [
+        text for text in messages if not re.match(r"(\S+: )?(Rockpool|Sinabs) |.* resets ", text)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -35,8 +38,8 @@ def mlp(*sizes):
         ("xylo-audio2", (16, 9, 8), 0),
         ("xylo-audio2", (16, 9, 8), 2),
         ("xylo-audio2", (4, 1000, 4), 1),
-        ("xylo-imu", (16, 9, 16), 0),
-        ("xylo-imu", (16, 9, 16), 2),
+        ("xylo-imu", (16, 9, 9, 16), 0),
+        ("xylo-imu", (16, 9, 9, 16), 3),
         ("xylo-imu", (4, 100, 296, 100, 4), 2),
         ("xylo-imu", (4, 128, 128, 4), 1),
         ("xylo-imu", (4, 128, 128, 4), 2),
@@ -57,7 +60,7 @@ def test_xylo_warnings_do_not_fail():
     assert faults(mlp(4, 63, 9, 16), "xylo-audio3", "warning") == []
     model = mlp(4, 64, 9, 17)
     assert len(faults(model, "xylo-audio3", "warning")) == 2
-    assert not check(convert(build(model), "rockpool"), target="xylo-audio3").failed
+    assert not check(build(model), target="xylo-audio3").failed
 
 
 def test_fan_in_counts_only_weights_that_are_not_zero():
@@ -84,6 +87,7 @@ def changed(model, *edges, **nodes):
         (changed(mlp(2, 2, 2), w1={"type": "Scale", "scale": np.ones(2)}), "the type Scale"),
         (changed(mlp(2, 2, 2), n0=chain(2, inner=lif(2))), None),
         (mlp(2, 2), "at least 2"),
+        (changed(mlp(2, 2, 2, 2), ("n0", "s"), ("s", "n2"), s=dense(2, 2)), "skips"),
         (
             changed(mlp(2, 2, 2), ("input", "s"), ("s", "n1"), s=dense(2, 2)),
             "several weight layers",
@@ -92,13 +96,8 @@ def changed(model, *edges, **nodes):
         (changed(mlp(16, 2, 2), input={"type": "Input", "shape": (100, 16)}), None),
     ],
 )
-def test_xylo_design_rules(model, words):
-    assert [words in each for each in faults(model, "xylo-audio2")] == ([True] if words else [])
-
-
-def test_only_the_imu_takes_no_skip_to_the_readout():
-    model = changed(mlp(2, 2, 2, 2), ("n0", "s"), ("s", "n2"), s=dense(2, 2))
-    assert faults(model, "xylo-audio3") == [] and "skips" in faults(model, "xylo-imu")[0]
+def test_a_released_target_keeps_its_meaning(model, words):
+    assert [words in each for each in faults(model, RELEASED)] == ([True] if words else [])
 
 
 def core(size=8, channels=(2, 2), after=(), **settings):
@@ -114,7 +113,9 @@ def sensed(channels, size):
 
 
 def classifier(*shape):
-    return line_of(shape, (2,), f=flat(), w=dense(int(np.prod(shape)), 2), n=spiking(2))
+    return line_of(
+        shape, (2,), f=flat(), w=affine(int(np.prod(shape)), 2, bias=np.zeros(2)), n=spiking(2)
+    )
 
 
 def fanned(count):
@@ -138,8 +139,6 @@ def fanned(count):
         (core(), core(kernel=(3, 1)), "[3, 1] kernel"),
         (core(padding=1), core(padding="same"), 'the word "same"'),
         (core(), changed(core(), n=spiking(r=np.array(2.0))), "r other than 1"),
-        (sensed(2, 128), sensed(2, 130), "rows or columns into the sensor"),
-        (sensed(2, 16), sensed(3, 16), "channels into the sensor"),
         (core(after=[pool(4)]), core(after=[pool(3)]), "pool size"),
         (core(18, after=[pool(), pool()]), core(18, after=[pool(4), pool()]), "p1 has 8"),
         (core(after=[pool()]), core(after=[pool(stride=1)]), "stride [1, 1]"),
@@ -165,18 +164,36 @@ def test_speck_limits(fits, does_not, words):
     assert words in message
 
 
-def test_speck_has_nine_cores():
-    def layers(count):
-        model = mlp(*[2] * (count + 1))
-        return changed(model, **{f"n{number}": spiking(2) for number in range(count)})
+def test_a_pool_after_the_input_is_held_to_the_sensors_limits():
+    Path("chip.toml").write_text("[limits]\nsensor-size = 128\nsensor-channels = 2")
+    assert faults(sensed(2, 128), "chip.toml") == []
+    assert "rows or columns into the sensor" in faults(sensed(2, 130), "chip.toml")[0]
+    assert "channels into the sensor" in faults(sensed(3, 16), "chip.toml")[0]
+    assert "pools the Input" in faults(sensed(2, 16), "speck")[0]
 
-    use = check(build(layers(9)), target="speck").usage[0]
+
+def cores_in_a_row(count, size=1, channels=2):
+    nodes = {}
+    for number in range(count):
+        nodes[f"c{number}"] = conv(channels, channels, (size, size), (1, 1))
+        nodes[f"n{number}"] = spiking()
+    return line_of((channels, size, size), (), **nodes)
+
+
+def test_the_cores_line_says_when_no_placement_fits():
+    """Only three cores have room for 16 × 64 × 64 neurons."""
+    use = check(build(cores_in_a_row(4, 64, 16)), target="speck").usage[0]
+    assert use_text(use) == "4 cores needed; no placement on the 9 gives each enough room"
+
+
+def test_speck_has_nine_cores():
+    use = check(build(cores_in_a_row(9)), target="speck").usage[0]
     assert (use.name, use.used, use.limit, use.fits) == ("cores", 9, 9, True)
-    assert faults(layers(10), "speck") == ["the model needs 10 cores, but speck has 9"]
+    assert faults(cores_in_a_row(10), "speck") == ["the model needs 10 cores, but speck has 9"]
 
 
 def test_placement_agrees_with_trying_every_order():
-    speck, rng, verdicts = load_target("speck"), np.random.default_rng(0), set()
+    speck, rng, verdicts = load_chip("speck"), np.random.default_rng(0), set()
     for _ in range(60):
         needs = [(16, 1), (32, 1), (64, 1), (1, 32), (1, 64), (32, 32)]
         chosen = [needs[index] for index in rng.integers(len(needs), size=4)]
@@ -202,9 +219,7 @@ def test_an_input_with_no_shape_does_not_pass_unchecked():
 
 def test_help_names_every_built_in_target():
     (option,) = (each for each in command.params if each.name == "target")
-    assert all(
-        load_target(name).name == name and name in option.help for name in built_in_targets()
-    )
+    assert all(load_target(name).name == name and name in option.help for name in chip_names())
 
 
 OWN = 'name = "Büro"\n[limits]\nneurons = 4\nweights = 100\n'

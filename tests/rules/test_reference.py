@@ -2,8 +2,8 @@ import re
 
 import yaml
 
-from nircli.rules.chips.features import FEATURES
-from nircli.rules.chips.measures import MEASURES
+from nircli.chips.features import FEATURES
+from nircli.chips.measures import MEASURES
 from tests.support.rule_reference import PAGE, reference
 
 

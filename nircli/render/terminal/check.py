@@ -12,7 +12,7 @@ from nircli.rules.result import Result
 from nircli.rules.rule import Rule
 
 if TYPE_CHECKING:
-    from nircli.rules.chips.fit import Use
+    from nircli.chips.limits import Use
 
 _STYLES = {Level.ERROR: f"bold {REMOVED}", Level.WARNING: f"bold {CHANGED}", Level.OFF: QUIET}
 # A shape or a short command stays on one line.
@@ -43,6 +43,10 @@ def _finding_lines(findings: Iterable[Finding], width: int) -> Iterator[Line]:
 def use_text(use: "Use") -> str:
     if isinstance(use.limit, tuple):
         return f"{use.noun} {use.used:,} (one of {', '.join(map(str, use.limit))})"
+    if use.name == "cores" and not use.fits and use.used <= use.limit:
+        return (
+            f"{use.used:,} cores needed; no placement on the {use.limit:,} gives each enough room"
+        )
     if use.is_minimum:
         return f"{use.used:,} {use.noun} (at least {use.limit:,})"
     return f"{use.used:,} of {use.limit:,} {use.noun}"

@@ -1,1 +1,1 @@
-"""Targets: the limits of chips, as data, and what a model uses of each."""
+"""Checking a model against a target, which is a chip or a framework."""

@@ -79,7 +79,8 @@ class ChipModel:
                 if name in self.nodes and name not in seen:
                     rule = self.nodes[name].rule
                     seen[name] = rule in (ShapeRule.POOLING, ShapeRule.FLATTEN)
-                    passed += [name] if seen[name] else []
+                    if seen[name]:
+                        passed.append(name)
         return [name for name, is_passed in seen.items() if not is_passed]
 
     def past_weights(self, paths: list[str], onward: Mapping[str, Iterable[str]]) -> list[str]:

@@ -1,14 +1,14 @@
-"""What a target can rule out altogether. A new kind is one entry."""
+"""What a chip can rule out altogether. A new kind is one entry."""
 
 from collections.abc import Callable, Iterator
 from itertools import product
 
+from nircli.chips.chip_model import ChipModel
 from nircli.errors import listing
 from nircli.model.graph import Edge
 from nircli.model.names import bracketed
 from nircli.model.primitives import INPUT, Family, ShapeRule
 from nircli.model.summary import constant_value, is_filled_with
-from nircli.rules.chips.chip_model import ChipModel
 
 # (a node's path; what it has; what to try)
 Uses = Iterator[tuple[str, str, str]]

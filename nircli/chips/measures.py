@@ -1,4 +1,4 @@
-"""What a target can put a number on. A new kind of limit is one entry."""
+"""What a chip can put a number on. A new kind of limit is one entry."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -6,11 +6,11 @@ from math import prod
 
 import numpy as np
 
+from nircli.chips.chip_model import ChipModel
 from nircli.model.blocks import Shape, boxes
 from nircli.model.primitives import INPUT, OUTPUT, Family, ShapeRule
 from nircli.model.shape_rules import Window
 from nircli.model.tensor import Array, Tensor
-from nircli.rules.chips.chip_model import ChipModel
 
 # (a node's path, or "" for the whole model; how much it uses)
 Readings = Iterable[tuple[str, int]]
@@ -18,15 +18,19 @@ Readings = Iterable[tuple[str, int]]
 
 @dataclass(frozen=True)
 class Measure:
-    """`noun` follows the figure, as in "5 of 16 inputs". `is_minimum` makes the limit a floor."""
+    """`noun` follows the figure, as in "5 of 16 inputs". `is_minimum` makes the limit a floor.
+
+    For a total of the whole model, `nodes` gives the nodes that it counts.
+    """
 
     noun: str
     read: Callable[[ChipModel], Readings]
     is_minimum: bool = False
+    nodes: Callable[[ChipModel], list[str]] | None = None
 
 
-def _total(paths: Callable[[ChipModel], list[str]]) -> Callable[[ChipModel], Readings]:
-    return lambda model: [("", sum(map(model.size, paths(model))))]
+def _total(noun: str, nodes: Callable[[ChipModel], list[str]]) -> Measure:
+    return Measure(noun, lambda model: [("", sum(map(model.size, nodes(model))))], nodes=nodes)
 
 
 def _of_convolutions(read: Callable[[Window], Shape]) -> Callable[[ChipModel], Readings]:
@@ -92,23 +96,23 @@ def _at_the_sensor(read: Callable[[Shape], int]) -> Callable[[ChipModel], Readin
 
 
 MEASURES = {
-    "inputs": Measure("inputs", _total(lambda model: model.of_type(INPUT))),
-    "outputs": Measure("outputs", _total(lambda model: model.of_type(OUTPUT))),
-    "neurons": Measure("neurons", _total(lambda model: model.of_family(Family.NEURON))),
+    "inputs": _total("inputs", lambda model: model.of_type(INPUT)),
+    "outputs": _total("outputs", lambda model: model.of_type(OUTPUT)),
+    "neurons": _total("neurons", lambda model: model.of_family(Family.NEURON)),
     "weights": Measure(
         "weights",
         lambda model: [
             ("", sum(prod(model.nodes[x.path].fields["weight"].shape) for x in model.layers))
         ],
     ),
-    "hidden-neurons": Measure("hidden neurons", _total(lambda model: model.hidden)),
-    "input-neurons": Measure(
+    "hidden-neurons": _total("hidden neurons", lambda model: model.hidden),
+    "input-neurons": _total(
         "hidden neurons that take input",
-        _total(lambda model: _hidden_past_weights(model, from_inputs=True)),
+        lambda model: _hidden_past_weights(model, from_inputs=True),
     ),
-    "readout-sources": Measure(
+    "readout-sources": _total(
         "hidden neurons that feed the output",
-        _total(lambda model: _hidden_past_weights(model, from_inputs=False)),
+        lambda model: _hidden_past_weights(model, from_inputs=False),
     ),
     "min-neuron-layers": Measure(
         "neuron layers", lambda model: [("", len(model.of_family(Family.NEURON)))], is_minimum=True

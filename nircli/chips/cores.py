@@ -2,33 +2,31 @@
 
 from collections.abc import Iterator
 
+from nircli.chips.chip_model import Layer
+from nircli.chips.description import Chip, Core
+from nircli.chips.problems import Problem
 from nircli.errors import listing
-from nircli.rules.chips.chip_model import Layer
-from nircli.rules.chips.target import Core, Target
-from nircli.rules.finding import Finding
 
 
-def unplaced(layers: list[Layer], target: Target) -> Iterator[Finding]:
-    rooms = {layer.path: _roomy(layer, target.cores) for layer in layers}
+def unplaced(layers: list[Layer], chip: Chip) -> Iterator[Problem]:
+    rooms = {layer.path: _roomy(layer, chip.cores) for layer in layers}
     for layer in layers:
         if not rooms[layer.path]:
-            message = f"{layer.path} needs {_needs(layer)}, and no core of {target.name} has both"
-            yield Finding(layer.path, message, "fewer channels, or a smaller kernel or feature map")
-    if len(layers) > len(target.cores):
-        message = (
-            f"the model needs {len(layers):,} cores, but {target.name} has {len(target.cores)}"
-        )
-        yield Finding("", message, "fewer weight layers: each takes a core")
+            message = f"{layer.path} needs {_needs(layer)}, and no core of {chip.name} has both"
+            yield Problem(layer.path, message, "fewer channels, or a smaller kernel or feature map")
+    if len(layers) > len(chip.cores):
+        message = f"the model needs {len(layers):,} cores, but {chip.name} has {len(chip.cores)}"
+        yield Problem("", message, "fewer weight layers: each takes a core")
         return
     cores = _matching(rooms)
     holders = {core: path for path, core in cores.items()}
     for layer in layers:
         if rooms[layer.path] and layer.path not in cores:
             room = rooms[layer.path]
-            message = f"{layer.path} needs {_needs(layer)}; the cores of {target.name} with room"
+            message = f"{layer.path} needs {_needs(layer)}; the cores of {chip.name} with room"
             message += f" ({listing(map(str, room))}) are needed for"
             message += f" {listing(holders[core] for core in room)}"
-            yield Finding(layer.path, message, "making one of those layers smaller")
+            yield Problem(layer.path, message, "making one of those layers smaller")
 
 
 def _roomy(layer: Layer, cores: tuple[Core, ...]) -> list[int]:

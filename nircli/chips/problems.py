@@ -1,0 +1,27 @@
+"""What keeps a model, or a part of it, from reaching a chip."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Outcome(Enum):
+    """REFUSED: the model cannot run. DAMAGED: it runs, but a part of it is dropped or ruined."""
+
+    REFUSED = auto()
+    DAMAGED = auto()
+    WARNING = auto()
+
+
+class Problem(NamedTuple):
+    """`node` is a path, or "" for the whole model. Without a `hint`, `nir convert` fixes it."""
+
+    node: str
+    message: str
+    hint: str | None = None
+    outcome: Outcome = Outcome.REFUSED
+    field: str | None = None
+    edge: tuple[str, str] | None = None
+
+
+def refusals(problems: list[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.outcome is Outcome.REFUSED]

@@ -1,0 +1,1 @@
+"""Xylo: Rockpool's steps from a file to the chip, and the chip's integer arithmetic."""
