@@ -1,4 +1,4 @@
-"""A report arranged for a reader: one entry a node, and only the edges that are news."""
+"""A report arranged for reading: one entry for each node, and the edges that no entry implies."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,10 +9,10 @@ from nircli.compare.report import Change, Kind, Report
 
 @dataclass
 class Entry:
-    """A node that was added (+), removed (-) or changed (~). Its paths are None where it is not.
+    """A node that was added (+), removed (-) or changed (~). A side that lacks it has no path.
 
-    An added or removed node lists its neighbours. It is `spliced` if the stretch of new or gone
-    nodes that it belongs to stands in place of one edge.
+    An added or removed node lists its neighbours. It is `spliced` if it is part of a chain of
+    such nodes that takes the place of one edge.
     """
 
     mark: str
@@ -61,16 +61,18 @@ def _arrange(report: Report) -> ChangesByNode:
                 entry = entries.setdefault(("~", path), Entry("~", path, report.pairs[path]))
                 entry.changes.append(change)
 
-    sides = {mark: {p: e for (m, p), e in entries.items() if m == mark} for mark in edges}
-    loose = {mark: _attach(edges[mark], sides[mark]) for mark in edges}
-    former = {new: old for old, new in report.pairs.items()}
-    removed = _splice(loose["-"], sides["+"], report.pairs)
-    added = _splice(loose["+"], sides["-"], former)
-    return ChangesByNode(list(entries.values()), renamed, removed + added)
+    added_nodes = {path: entry for (mark, path), entry in entries.items() if mark == "+"}
+    removed_nodes = {path: entry for (mark, path), entry in entries.items() if mark == "-"}
+    removed_edges = _attach(edges["-"], removed_nodes)
+    added_edges = _attach(edges["+"], added_nodes)
+    old_paths = {new: old for old, new in report.pairs.items()}
+    removed_edges = _splice(removed_edges, added_nodes, report.pairs)
+    added_edges = _splice(added_edges, removed_nodes, old_paths)
+    return ChangesByNode(list(entries.values()), renamed, removed_edges + added_edges)
 
 
 def _attach(edges: list[Change], nodes: Mapping[str, Entry]) -> list[Change]:
-    """Hand each edge to the added or removed nodes at its ends. Returns those that have none."""
+    """Record each edge in the added or removed nodes at its ends. Return the other edges."""
     loose = []
     for edge in edges:
         source, target = edge.source or "", edge.target or ""
@@ -86,19 +88,19 @@ def _attach(edges: list[Change], nodes: Mapping[str, Entry]) -> list[Change]:
 def _splice(
     edges: list[Change], nodes: Mapping[str, Entry], pairs: Mapping[str, str]
 ) -> list[Change]:
-    """The edges that no plain run of the other side's `nodes` stands in for."""
-    runs: dict[tuple[str | None, str | None], list[list[Entry]]] = {}
+    """Mark the chains of `nodes` that take the place of an edge. Return the other edges."""
+    chains: dict[tuple[str | None, str | None], list[list[Entry]]] = {}
     for entry in nodes.values():
         if len(entry.producers) == 1 and entry.producers[0] not in nodes:
-            run = [entry]
-            while len(run[-1].users) == len(run[-1].producers) == 1:
-                if (user := run[-1].users[0]) not in nodes:
-                    runs.setdefault((entry.producers[0], user), []).append(run)
+            chain = [entry]
+            while len(chain[-1].users) == len(chain[-1].producers) == 1:
+                if (user := chain[-1].users[0]) not in nodes:
+                    chains.setdefault((entry.producers[0], user), []).append(chain)
                     break
-                run.append(nodes[user])
+                chain.append(nodes[user])
     left = []
     for edge in edges:
-        if found := runs.get((pairs.get(edge.source or ""), pairs.get(edge.target or ""))):
+        if found := chains.get((pairs.get(edge.source or ""), pairs.get(edge.target or ""))):
             for entry in found.pop(0):
                 entry.spliced = True
         else:

@@ -1,11 +1,11 @@
-"""From two models to a report: pair, diff, then apply the user's policy."""
+"""Compare two models: pair their nodes, list the changes, and leave out the ignored ones."""
 
 from dataclasses import replace
 
 from nircli import progress
 from nircli.compare.differ import Differ
 from nircli.compare.ignores import selected
-from nircli.compare.inner_ports import telling_ports
+from nircli.compare.inner_ports import ports_to_keep
 from nircli.compare.nodes import Comparison
 from nircli.compare.options import By, ChangeClass, Options
 from nircli.compare.pairing.auto import pair_automatically
@@ -25,9 +25,10 @@ def diff_graphs(a: Graph | None, b: Graph | None, options: Options = _DEFAULTS) 
     """Compare two models. None stands for a file that is absent on that side."""
     if a is None or b is None:
         return _one_sided(a or _ABSENT, b or _ABSENT, options)
-    comparison, notes = (
-        _flattened(a, b, options) if options.flatten else (Comparison(a, b, options), [])
-    )
+    if options.flatten:
+        comparison, notes = _flattened(a, b, options)
+    else:
+        comparison, notes = Comparison(a, b, options), []
     with progress.task("Comparing", lambda: _bytes_of(comparison)):
         pairs = _pair(comparison)
         if options.by is By.IDENTITY:
@@ -36,7 +37,7 @@ def diff_graphs(a: Graph | None, b: Graph | None, options: Options = _DEFAULTS) 
 
 
 def diff_paired(a: Graph, b: Graph, pairs: Pairing) -> Report:
-    """An exact report, for a caller that knows which node became which."""
+    """Compare two models exactly, given which node became which."""
     comparison = Comparison(a, b, _DEFAULTS)
     roots = {"": ""} if a.is_bare == b.is_bare else {}
     with progress.task("Comparing", lambda: _bytes_of(comparison)):
@@ -45,12 +46,12 @@ def diff_paired(a: Graph, b: Graph, pairs: Pairing) -> Report:
 
 def _flattened(a: Graph, b: Graph, options: Options) -> tuple[Comparison, list[Caveat]]:
     def select(graph: Graph, selector: str) -> set[str]:
-        """By a node's path before flattening, or by its name after."""
+        """Match a selector against the paths before flattening, and the names after it."""
         nested, names = (a, old.names) if graph is old.graph else (b, new.names)
         moved = {names[path] for path in selected(nested, selector) if path in names}
         return moved | selected(graph, selector)
 
-    kept = telling_ports(a, b)
+    kept = ports_to_keep(a, b)
     old, new = flatten(a, kept), flatten(b, kept)
     notes = [
         Caveat(CaveatKind.DROPPED_BY_FLATTEN, tuple(map(" ".join, side.dropped)), side.graph.label)
@@ -95,8 +96,13 @@ def _report(comparison: Comparison, pairs: Pairing, notes: list[Caveat]) -> Repo
             break
     names = (name for side in (a, b) for path in side.nodes for name in side.fields(path))
     notes = [*notes, *comparison.ignores.unused(names if changes else None)]
-    if permuted := [c.node or "" for c in changes if c.pattern and c.pattern.name == "permuted"]:
-        notes = [*notes, Caveat(CaveatKind.PERMUTED, tuple(dict.fromkeys(permuted)), "")]
+    permuted = [
+        change.node or ""
+        for change in changes
+        if change.pattern and change.pattern.name == "permuted"
+    ]
+    if permuted:
+        notes.append(Caveat(CaveatKind.PERMUTED, tuple(dict.fromkeys(permuted)), ""))
     in_order = {path: pairs[path] for path in ("", *a.root) if path in pairs}
     return Report(a.root, b.root, options, in_order, tuple(changes), ignored, tuple(notes))
 

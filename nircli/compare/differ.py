@@ -1,4 +1,4 @@
-"""The one differ: any pairing in, its changes out, in dataflow order."""
+"""List the changes that a pairing of two models leaves, in dataflow order."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -15,11 +15,13 @@ _Found = Iterator[tuple[Change, bool]]
 
 class Differ:
     def __init__(self, comparison: Comparison, pairs: Pairing, *, detailed: bool) -> None:
-        self.comparison, self.pairs, self.detailed = comparison, pairs, detailed
+        self.comparison = comparison
+        self.pairs = pairs
+        self.detailed = detailed
         self.ignores = comparison.ignores
 
     def changes(self) -> _Found:
-        """Each change, and whether it is ignored. Tensors are read only as changes are taken."""
+        """Yield each change, and whether it is ignored. Tensors are read only when needed."""
         if "" in self.pairs:
             yield from self._paired("", "")
         else:
@@ -45,14 +47,16 @@ class Differ:
         yield from self._edges(path_a, old, path_b, new, names)
 
     def _removed(self, path: str) -> tuple[Change, bool]:
-        is_port, node = self.comparison.a_has_port(path), self.comparison.a.nodes[path]
+        is_port = self.comparison.a_has_port(path)
+        node = self.comparison.a.nodes[path]
         change = Change(Kind.NODE_REMOVED, _class_of(is_port), path, type=node.type)
-        return self._judged(change, self.ignores.hides_node(path, None))
+        return self._with_ignored(change, self.ignores.hides_node(path, None))
 
     def _added(self, path: str) -> tuple[Change, bool]:
-        is_port, node = self.comparison.b_has_port(path), self.comparison.b.nodes[path]
+        is_port = self.comparison.b_has_port(path)
+        node = self.comparison.b.nodes[path]
         change = Change(Kind.NODE_ADDED, _class_of(is_port), path, type=node.type)
-        return self._judged(change, self.ignores.hides_node(None, path))
+        return self._with_ignored(change, self.ignores.hides_node(None, path))
 
     def _renamed(self, path_a: str, path_b: str) -> _Found:
         options = self.comparison.options
@@ -60,9 +64,9 @@ class Differ:
         if options.by is not By.STRUCTURE or (is_port and options.port_names_count):
             kind = ChangeClass.INTERFACE if is_port else ChangeClass.NAMES
             change = Change(Kind.NODE_RENAMED, kind, path_a, to=path_b)
-            yield self._judged(change, self.ignores.hides_node(path_a, path_b))
+            yield self._with_ignored(change, self.ignores.hides_node(path_a, path_b))
 
-    def _judged(self, change: Change, at_ignored_node: bool) -> tuple[Change, bool]:
+    def _with_ignored(self, change: Change, at_ignored_node: bool) -> tuple[Change, bool]:
         return change, at_ignored_node or change.change_class in self.ignores.classes
 
     def _edges(
@@ -79,14 +83,15 @@ class Differ:
                 name_a and join(path_a, name_a), name_b and join(path_b, name_b)
             )
 
-        removed = _surplus(old, new, forward)
+        removed = _extra_edges(old, new, forward)
         for edge in removed:
             hidden = any(is_ignored(name, forward.get(name)) for name in edge)
-            yield self._judged(_edge_change(Kind.EDGE_REMOVED, path_a, edge), hidden)
-        is_complete = len(old.edges) - len(removed) == len(new.edges)
-        for edge in [] if is_complete else _surplus(new, old, backward):
+            yield self._with_ignored(_edge_change(Kind.EDGE_REMOVED, path_a, edge), hidden)
+        if len(old.edges) - len(removed) == len(new.edges):
+            return  # the kept edges are all that B has
+        for edge in _extra_edges(new, old, backward):
             hidden = any(is_ignored(backward.get(name), name) for name in edge)
-            yield self._judged(_edge_change(Kind.EDGE_ADDED, path_b, edge), hidden)
+            yield self._with_ignored(_edge_change(Kind.EDGE_ADDED, path_b, edge), hidden)
 
 
 def is_clean(comparison: Comparison, pairs: Pairing, *, names_count: bool = True) -> bool:
@@ -101,16 +106,20 @@ def _class_of(is_port: bool) -> ChangeClass:
     return ChangeClass.INTERFACE if is_port else ChangeClass.STRUCTURE
 
 
-def _surplus(level: Graph, other: Graph, names: Mapping[str, str]) -> list[Edge]:
+def _extra_edges(level: Graph, other: Graph, names: Mapping[str, str]) -> list[Edge]:
     """The edges of `level` that `other` does not have as often, in dataflow order."""
     theirs: Mapping[tuple[str | None, str | None], int] = Counter(other.edges)
-    surplus = [
+    extra = [
         edge
         for edge, times in Counter(level.edges).items()
         for _ in range(times - theirs.get((names.get(edge[0]), names.get(edge[1])), 0))
     ]
-    place = {name: index for index, name in enumerate(level.order)} if surplus else {}
-    return sorted(surplus, key=lambda e: [(place.get(n, len(place)), natural_key(n)) for n in e])
+    if not extra:
+        return []
+    place = {name: index for index, name in enumerate(level.order)}
+    return sorted(
+        extra, key=lambda edge: [(place.get(end, len(place)), natural_key(end)) for end in edge]
+    )
 
 
 def _edge_change(kind: Kind, path: str, edge: Edge) -> Change:

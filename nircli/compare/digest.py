@@ -32,7 +32,8 @@ def _node_digest(content: Content, path: str) -> str:
         elif not content.is_unsaid(path, name):
             values = tensor_digest(tensor)
             fields[name] = {"dtype": tensor.dtype, "shape": tensor.shape, "values": values}
-    # Stored digests leave out an unknown neuron's reset of 0, so its absence is what gets a mark.
+    # In a neuron of unknown type, v_reset = 0 differs from no v_reset. Digests that users have
+    # stored leave out the 0, so the absent field is the one that is marked.
     if not node.primitive and (threshold := node.fields.get("v_threshold")):
         if "v_reset" not in fields:
             fields["v_reset"] = None

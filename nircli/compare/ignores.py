@@ -13,20 +13,23 @@ Selecting = Callable[[Graph, str], set[str]]
 
 
 def selected(root: Graph, selector: str) -> set[str]:
-    """The matching paths, and all inside them. The root stands only for its own fields, or `/`
-    would silence the whole comparison."""
+    """Return the paths that match, and all paths inside them.
+
+    The root stands only for its own fields. Otherwise `/` would hide the whole comparison.
+    """
     paths = set(matching(root, selector))
     graphs = [(path, node) for path in paths if path and isinstance(node := root[path], Graph)]
     return paths.union(f"{path}/{inner}" for path, graph in graphs for inner in graph)
 
 
 class Ignores:
-    """`nodes_a` and `nodes_b` hold the paths of the ignored nodes."""
+    """What to leave out of one comparison. `nodes_a` and `nodes_b` are the ignored paths."""
 
     def __init__(self, a: Graph, b: Graph, options: Options, select: Selecting) -> None:
-        self.classes, self._options = options.ignore, options
-        found = {s: (select(a, s), select(b, s)) for s in options.ignore_nodes}
-        self._unused_selectors = tuple(s for s, paths in found.items() if not any(paths))
+        self.classes = options.ignore
+        self._options = options
+        found = {each: (select(a, each), select(b, each)) for each in options.ignore_nodes}
+        self._unused_selectors = tuple(each for each, paths in found.items() if not any(paths))
         self.nodes_a = frozenset(path for paths, _ in found.values() for path in paths)
         self.nodes_b = frozenset(path for _, paths in found.values() for path in paths)
 
@@ -53,15 +56,23 @@ class Ignores:
     def unused(self, field_names: Iterable[str] | None) -> list[Caveat]:
         """Return a caveat for each flag with a selector or glob that matches nothing.
 
-        Globs are passed over without `field_names`: configured ones matter only beside a change.
+        Globs are checked only if `field_names` is given. They often come from the configuration,
+        and are worth a note only if there is a change.
         """
-        options, idle = self._options, {"--ignore-node": self._unused_selectors}
-        globs = {"--ignore-field": options.ignore_fields, "--ignore-values": options.ignore_values}
-        if field_names is not None and any(globs.values()):
+        unused = {"--ignore-node": self._unused_selectors}
+        globs_of = {
+            "--ignore-field": self._options.ignore_fields,
+            "--ignore-values": self._options.ignore_values,
+        }
+        if field_names is not None and any(globs_of.values()):
             known = set(field_names)
-            for flag, given in globs.items():
-                idle[flag] = tuple(g for g in given if not any(_covers(g, n) for n in known))
-        return [Caveat(CaveatKind.UNUSED_IGNORE, v, flag) for flag, v in idle.items() if v]
+            for flag, globs in globs_of.items():
+                unused[flag] = tuple(
+                    glob for glob in globs if not any(_covers(glob, name) for name in known)
+                )
+        return [
+            Caveat(CaveatKind.UNUSED_IGNORE, words, flag) for flag, words in unused.items() if words
+        ]
 
 
 def _covers(glob: str, name: str) -> bool:

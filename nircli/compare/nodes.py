@@ -1,4 +1,4 @@
-"""The changes between two paired nodes: cheapest test first, values last."""
+"""Find the changes between two paired nodes. The cheapest tests come first, and values last."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,18 +23,19 @@ class Comparison:
     """Two models, the options, and what is already known of their tensors."""
 
     def __init__(self, a: Graph, b: Graph, options: Options, select: Selecting = selected) -> None:
-        self.a, self.b, self.options = Content(a), Content(b), options
+        self.a, self.b = Content(a), Content(b)
+        self.options = options
         self.ignores = Ignores(a, b, options, select)
         self._equal: dict[tuple[Tensor, Tensor], bool] = {}
 
     def agree(self, path_a: str, path_b: str) -> bool:
-        """Whether the two nodes' types and fields differ in nothing that counts."""
+        """Whether the two nodes have the same type and fields, apart from what is ignored."""
         return all(hidden for _, hidden in self.node_changes(path_a, path_b, detailed=False))
 
     def node_changes(
         self, path_a: str, path_b: str, *, detailed: bool
     ) -> Iterator[tuple[Change, bool]]:
-        """Each change, and whether it is ignored. Only `detailed` ones have statistics."""
+        """Yield each change, and whether it is ignored. `detailed` adds statistics."""
         if self.a.key(path_a) == self.b.key(path_b):
             return
         old, new = self.a.nodes[path_a], self.b.nodes[path_b]
@@ -66,54 +67,66 @@ class Comparison:
     def _field_changes(
         self, path_a: str, path_b: str, name: str, old: Tensor | None, new: Tensor | None
     ) -> Iterator[Change]:
-        """Yield one field's changes. One of values is unconfirmed until `_confirmed` reads them."""
-        stored_old, stored_new = (None if isinstance(t, Inferred) else t for t in (old, new))
+        """Yield one field's changes. A change of values is only possible: see `_confirmed`."""
+        stored_old = None if isinstance(old, Inferred) else old
+        stored_new = None if isinstance(new, Inferred) else new
         if stored_old is None and stored_new is None:
             return
-        # One class covers every change to metadata, to a port's shape, or from a default.
-        only = ChangeClass.METADATA if is_annotation(name) else None
+        # Every change to metadata, to a port's shape, or from a default has one fixed class.
+        fixed_class = ChangeClass.METADATA if is_annotation(name) else None
         places = (self.a, path_a), (self.b, path_b)
         node_a, node_b = self.a.nodes[path_a], self.b.nodes[path_b]
         spec = node_b.specs.get(name) or node_a.specs.get(name) or setting_spec(node_b, name)
         if name == "shape" and (self.a_has_port(path_a) or self.b_has_port(path_b)):
-            only = ChangeClass.INTERFACE
+            fixed_class = ChangeClass.INTERFACE
         if spec and spec.default is not None and not spec.is_setting:
             if all(each.is_unsaid(path, name, self.options.tolerance) for each, path in places):
                 return
-            unsaid = [each.is_unsaid(path, name) for each, path in places]
-            if any(unsaid) and all(each.could_be_default(path, name) for each, path in places):
-                only = ChangeClass.VALUES
+            is_default = [each.is_unsaid(path, name) for each, path in places]
+            if any(is_default) and all(each.could_be_default(path, name) for each, path in places):
+                fixed_class = ChangeClass.VALUES
                 # A default counts as absent, so its dtype matters only beside a change of values.
                 if ChangeClass.VALUES in self.ignores.classes:
-                    stored_old, stored_new = None if unsaid[0] else old, None if unsaid[1] else new
+                    stored_old = None if is_default[0] else old
+                    stored_new = None if is_default[1] else new
             elif None in (old, new):
                 spec = replace(spec, default=None)
         change = partial(
             Change, node=path_a, field=name, before=stored_old, after=stored_new, spec=spec
         )
-        structure = only or ChangeClass.STRUCTURE
+        structure = fixed_class or ChangeClass.STRUCTURE
 
-        settings = [t and setting_value(n, name, t) for n, t in ((node_a, old), (node_b, new))]
-        if settings[0] is not None and settings[0] == settings[1]:
+        old_setting = setting_value(node_a, name, old) if old else None
+        new_setting = setting_value(node_b, name, new) if new else None
+        if old_setting is not None and old_setting == new_setting:
             return
         if stored_old is None or stored_new is None:
             yield change(Kind.FIELD_ADDED if stored_old is None else Kind.FIELD_REMOVED, structure)
-        elif None not in settings:
+        elif old_setting is not None and new_setting is not None:
             was, now = _as_written(stored_old), _as_written(stored_new)
             yield change(
-                Kind.VALUES_CHANGED, structure, old=was, new=now, statistics=_gap(was, now)
+                Kind.VALUES_CHANGED,
+                structure,
+                old=was,
+                new=now,
+                statistics=_setting_statistics(was, now),
             )
         else:
             if stored_old.dtype != stored_new.dtype:
-                dtype = only if only is ChangeClass.METADATA else ChangeClass.DTYPE
+                dtype = (
+                    ChangeClass.METADATA
+                    if fixed_class is ChangeClass.METADATA
+                    else ChangeClass.DTYPE
+                )
                 yield change(Kind.DTYPE_CHANGED, dtype, old=stored_old.dtype, new=stored_new.dtype)
             if stored_old.shape != stored_new.shape:
                 was, now = list(stored_old.shape), list(stored_new.shape)
                 yield change(Kind.SHAPE_CHANGED, structure, old=was, new=now)
             else:
-                yield change(Kind.VALUES_CHANGED, only or ChangeClass.VALUES)
+                yield change(Kind.VALUES_CHANGED, fixed_class or ChangeClass.VALUES)
 
     def _confirmed(self, change: Change, detailed: bool) -> Change | None:
+        """Read the values that a change needs. Return None if they turn out to be equal."""
         old, new, tolerance = change.before, change.after, self.options.tolerance
         if old is None or new is None or change.statistics or change.kind is Kind.DTYPE_CHANGED:
             return change
@@ -130,7 +143,7 @@ class Comparison:
 
 
 def field_order(node: Node, name: str) -> tuple[bool, int, tuple[str, str]]:
-    """A primitive's own fields as its table lists them, then the others, then annotations."""
+    """A sort key: a primitive's own fields in the table's order, other fields, then metadata."""
     known = list(node.specs)
     return (
         is_annotation(name),
@@ -149,8 +162,8 @@ def _as_written(setting: Tensor) -> Any:
     return values.ravel().tolist() if setting.ndim else values.item()
 
 
-def _gap(old: Any, new: Any) -> Statistics:
-    """How many of a setting's values differ. Their distance means nothing."""
+def _setting_statistics(old: Any, new: Any) -> Statistics:
+    """Count how many of a setting's values differ. How far they moved means nothing."""
     size = max(len(side) if isinstance(side, list) else 1 for side in (old, new))
     was, now = (side if isinstance(side, list) else [side] * size for side in (old, new))
     shared = sum(one == other for one, other in zip(was, now, strict=False))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from nircli.model.blocks import Slices
     from nircli.model.tensor import Array, Tensor
 
-# Is shown two tensors, a box in which they differ, and what each holds there.
+# Called with two tensors, a box in which they differ, and the values of each in that box.
 Watcher = Callable[["Tensor", "Tensor", "Slices", "Array", "Array"], None]
 
 
@@ -64,10 +64,11 @@ EXACT = Tolerance()
 
 @dataclass(frozen=True)
 class Options:
-    """`verdict_only` stops at the first failing change, and gathers no statistics.
+    """The options of a comparison.
 
-    `port_names_count` makes a renamed top-level port a change even by structure. `ids_decide`
-    makes `auto` pair equal ids whatever that costs, for a merge, which acts on the pairing.
+    `verdict_only` stops at the first failing change, and computes no statistics.
+    `port_names_count` makes a renamed top-level port a change, even by structure.
+    `ids_decide` makes `auto` always pair equal ids. A merge needs that, since it acts on the pairs.
     """
 
     by: By = By.AUTO
@@ -96,7 +97,7 @@ def make_options(
     flatten: bool,
     ignore_values: str | Iterable[str] = (),
 ) -> Options:
-    """Options from what a user wrote. A `fail_on` of None fails on every change."""
+    """Check and convert what a user wrote. A `fail_on` of None fails on every change."""
     failing = frozenset(ChangeClass) if fail_on is None else change_classes(fail_on)
     return Options(
         by=_choice(By, by, "a way to pair nodes"),

@@ -1,4 +1,4 @@
-"""A pairing says which node of B each node of A is. Every matcher returns one."""
+"""Pairings: which node of B each node of A is."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -34,7 +34,10 @@ def pair_levels(a: Graph, b: Graph, match: LevelMatcher) -> dict[str, str]:
 
 
 def pair_by_name(a: Graph, b: Graph) -> dict[str, str]:
-    return pair_levels(a, b, lambda _, old, __, new: {n: n for n in old.nodes if n in new.nodes})
+    def same_names(_path_a: str, old: Graph, _path_b: str, new: Graph) -> dict[str, str]:
+        return {name: name for name in old.nodes if name in new.nodes}
+
+    return pair_levels(a, b, same_names)
 
 
 def paired_names(pairs: Pairing, path_a: str, level_a: Graph) -> dict[str, str]:
@@ -47,7 +50,7 @@ def paired_names(pairs: Pairing, path_a: str, level_a: Graph) -> dict[str, str]:
 def merged_order(
     level_a: Graph, level_b: Graph, names: Mapping[str, str]
 ) -> Iterator[tuple[str | None, str | None]]:
-    """B's dataflow order, with each removed node after the one that it followed in A."""
+    """Yield (name in A, name in B) in B's order. A removed node follows its predecessor in A."""
     removed_after: dict[str | None, list[str]] = {}
     last = None
     for name in level_a.order:
@@ -55,9 +58,10 @@ def merged_order(
             last = name
         else:
             removed_after.setdefault(last, []).append(name)
-    former = {new: old for old, new in names.items()}
+    old_names = {new: old for old, new in names.items()}
     yield from ((name, None) for name in removed_after.get(None, ()))
     for name in level_b.order:
-        yield (old := former.get(name)), name
+        old = old_names.get(name)
+        yield old, name
         if old is not None:
             yield from ((gone, None) for gone in removed_after.get(old, ()))

@@ -1,4 +1,4 @@
-"""`--by auto`: the pairing that explains the difference most briefly."""
+"""`--by auto`: find the pairing that leaves the fewest changes."""
 
 from collections import Counter
 
@@ -16,19 +16,21 @@ from nircli.model.names import join
 
 def pair_automatically(comparison: Comparison) -> Pairing:
     a, b = comparison.a.root, comparison.b.root
-    if same_names_and_edges(a, b) and not (
-        comparison.options.ids_decide and _ids_moved(comparison)
-    ):
-        # No pairing beats one changed node. And where names leave none, even under a tolerance,
-        # `auto` must agree with `name`.
-        by_name, changed = pair_by_name(a, b), set()
-        for change, hidden in Differ(comparison, by_name, detailed=False).changes():
-            changed |= set() if hidden else {change.node}
-            if len(changed) > 1:
-                break
-        else:
-            return by_name
-    return align(comparison)
+    if not same_names_and_edges(a, b):
+        return align(comparison)
+    if comparison.options.ids_decide and _ids_moved(comparison):
+        return align(comparison)
+
+    # If pairing by name leaves at most one changed node, no pairing is better. And if it leaves
+    # none, even under a tolerance, `auto` must agree with `name`.
+    by_name = pair_by_name(a, b)
+    changed = set()
+    for change, hidden in Differ(comparison, by_name, detailed=False).changes():
+        if not hidden:
+            changed.add(change.node)
+        if len(changed) > 1:
+            return align(comparison)
+    return by_name
 
 
 def _ids_moved(comparison: Comparison) -> bool:
@@ -36,7 +38,7 @@ def _ids_moved(comparison: Comparison) -> bool:
 
 
 def same_names_and_edges(a: Graph, b: Graph) -> bool:
-    """The same names, types and edges, at every depth."""
+    """Whether both have the same names, types and edges, at every depth."""
     if a.type != b.type or a.nodes.keys() != b.nodes.keys():
         return False
     for name, old in a.nodes.items():
@@ -49,13 +51,12 @@ def same_names_and_edges(a: Graph, b: Graph) -> bool:
 
 
 def align(comparison: Comparison) -> Pairing:
+    """Search for the best pairing, one level at a time."""
     prints = Fingerprints()
 
     def match(path_a: str, old: Graph, path_b: str, new: Graph) -> dict[str, str]:
-        ours, theirs = (
-            NumberedGraph(comparison.a, path_a, old, prints),
-            NumberedGraph(comparison.b, path_b, new, prints),
-        )
+        ours = NumberedGraph(comparison.a, path_a, old, prints)
+        theirs = NumberedGraph(comparison.b, path_b, new, prints)
         pairs = best_pairs(Problem(ours, theirs, prints, comparison.options.ids_decide))
         return {ours.names[i]: theirs.names[j] for i, j in pairs.items() if i < ours.size}
 
@@ -63,7 +64,7 @@ def align(comparison: Comparison) -> Pairing:
 
 
 def ambiguous(report: Report) -> frozenset[str]:
-    """The paths in A that could as well have been paired another way, with all inside them."""
+    """The paths in A for which another pairing is equally good, and all paths inside them."""
     a, b, prints = Content(report.a), Content(report.b), Fingerprints()
     found: set[str] = set()
     for path_a, path_b in report.pairs.items():
@@ -71,15 +72,16 @@ def ambiguous(report: Report) -> frozenset[str]:
         if not (isinstance(old, Graph) and isinstance(new, Graph)):
             continue
         names = paired_names(report.pairs, path_a, old)
-        if all(name_a == name_b for name_a, name_b in names.items()) and (
-            len(names) in (len(old.nodes), len(new.nodes))
-        ):
+        keeps_names = all(name_a == name_b for name_a, name_b in names.items())
+        if keeps_names and len(names) in (len(old.nodes), len(new.nodes)):
             continue
-        ours, theirs = NumberedGraph(a, path_a, old, prints), NumberedGraph(b, path_b, new, prints)
+        ours = NumberedGraph(a, path_a, old, prints)
+        theirs = NumberedGraph(b, path_b, new, prints)
         problem = Problem(ours, theirs, prints, report.options.ids_decide)
         pairs = {ours.index[n]: theirs.index[names[n]] for n in old.nodes if n in names}
         for vertex in tied_vertices(problem, problem.missing | pairs):
-            found.add(path := join(path_a, ours.names[vertex]))
+            path = join(path_a, ours.names[vertex])
+            found.add(path)
             if isinstance(node := a.nodes[path], Graph):
                 found.update(join(path, inner) for inner in node)
     return frozenset(found)

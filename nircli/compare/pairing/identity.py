@@ -1,4 +1,4 @@
-"""Pairing nodes that carry one id, or that are one stored object."""
+"""`--by identity`: pair nodes that have the same id, or that are the same stored object."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ def pair_by_identity(a: Content, b: Content) -> dict[str, str]:
 
 
 def unstamped(a: Content, b: Content, pairs: Mapping[str, str]) -> list[Caveat]:
-    """For each side, the nodes that were left unpaired and have no id that could have paired."""
+    """Return a caveat for each side that has unpaired nodes without an id."""
     notes = []
     for content, paired in ((a, set(pairs)), (b, set(pairs.values()))):
         paths = [p for p, node in content.root.walk() if p not in paired and node.id is None]
@@ -34,14 +34,11 @@ def _match(old: Graph, new: Graph) -> dict[str, str]:
     for name, node in old.nodes.items():
         if name in names:
             continue
-        twin = new.nodes.get(name)
-        if (
-            twin is not None
-            and name not in taken
-            and (twin.origin or twin) == (node.origin or node)
-        ):
+        source = node.origin or node
+        same_name = None if name in taken else new.nodes.get(name)
+        if same_name is not None and (same_name.origin or same_name) == source:
             names[name] = name
-        elif (other := stored.get(node.origin or node)) is not None and other not in taken:
+        elif (other := stored.get(source)) is not None and other not in taken:
             names[name] = other
         taken.add(names.get(name, ""))
     return names

@@ -1,7 +1,7 @@
 """An exact search for an isomorphism between two coloured multigraphs. It knows nothing of NIR.
 
-Colours must be equal wherever two vertices may pair. `compatible` has the last word, and need not
-be transitive, which is how a tolerance gets in.
+Two vertices can pair only if their colours are equal and `compatible` accepts them. `compatible`
+need not be transitive, so it can apply a tolerance.
 """
 
 from collections import Counter, OrderedDict
@@ -19,7 +19,7 @@ class OutOfBudgetError(Exception):
 
 
 class Budget:
-    """Counts work rather than time, so that a verdict does not depend on the machine."""
+    """A limit on work. It counts steps, not time, so the verdict is the same on every machine."""
 
     def __init__(self, steps: int) -> None:
         self.steps = steps
@@ -37,7 +37,7 @@ def find_isomorphism(
     preferred: Mapping[int, int],
     budget: Budget,
 ) -> dict[int, int] | None:
-    """From A's vertices to B's, or None if it is proven that there is none."""
+    """Map A's vertices to B's, or return None if no mapping exists. Tries `preferred` first."""
     size = len(colours[0])
     if Counter(colours[0]) != Counter(colours[1]) or len(edges[0]) != len(edges[1]):
         return None
@@ -67,7 +67,9 @@ class _Search:
         preferred: Mapping[int, int],
         budget: Budget,
     ) -> None:
-        self.size, self.preferred, self.budget = size, preferred, budget
+        self.size = size
+        self.preferred = preferred
+        self.budget = budget
         self._compatible = compatible
 
     def compatible(self, a: int, b: int) -> bool:
@@ -75,8 +77,10 @@ class _Search:
         return self._compatible(a, b)
 
     def solve(self, colours: Mapping[int, Hashable], links: Neighbours) -> dict[int, int] | None:
+        """Pair the vertices that refinement leaves alone in a colour, then search the rest."""
         self.budget.spend(sum(1 + len(links[vertex]) for vertex in colours))
         cells = refine(colours, links)
+        # Each cell must have as many vertices of A as of B.
         if any(2 * sum(vertex < self.size for vertex in cell) != len(cell) for cell in cells):
             return None
         settled = {min(cell): max(cell) for cell in cells if len(cell) == 2}
@@ -84,7 +88,7 @@ class _Search:
             return None
         cells = [cell for cell in cells if len(cell) > 2]
         cell_of = {vertex: index for index, cell in enumerate(cells) for vertex in cell}
-        links = _telling_links(cells, cell_of, links)
+        links = _useful_links(cells, cell_of, links)
         parts = _components(links)
         if len(parts) == 2:
             rest = self._branch(min(cells, key=len), cell_of, links)
@@ -95,7 +99,7 @@ class _Search:
     def _branch(
         self, cell: set[int], cell_of: dict[int, int], links: Neighbours
     ) -> dict[int, int] | None:
-        """Only symmetry is left: try one vertex against each that it could be."""
+        """Refinement can split no further: try one vertex against each possible partner."""
         a = min(cell)
         others = (vertex for vertex in cell if vertex >= self.size)
         for b in sorted(others, key=lambda b: (b != self.preferred.get(a), b)):
@@ -106,7 +110,7 @@ class _Search:
     def _pair_parts(
         self, parts: list[list[int]], cell_of: dict[int, int], links: Neighbours
     ) -> dict[int, int] | None:
-        """Unconnected parts are solved apart, or twin branches would multiply the search."""
+        """Solve unconnected parts separately. Otherwise equal branches multiply the search."""
 
         @cache
         def solved(ours: int, theirs: int) -> dict[int, int] | None:
@@ -122,36 +126,45 @@ class _Search:
         alike: dict[tuple[int, ...], tuple[list[int], list[int]]] = {}
         for index, part in enumerate(parts):
             key = tuple(sorted(cell_of[vertex] for vertex in part))
-            alike.setdefault(key, ([], []))[part[0] >= self.size].append(index)
+            ours, theirs = alike.setdefault(key, ([], []))
+            if part[0] < self.size:
+                ours.append(index)
+            else:
+                theirs.append(index)
         if any(len(ours) != len(theirs) for ours, theirs in alike.values()):
             return None
         part_of = {vertex: index for index, part in enumerate(parts) for vertex in part}
         found: dict[int, int] = {}
         for ours, theirs in alike.values():
-            wishes = {p: part_of.get(self.preferred.get(parts[p][0], -1), -1) for p in ours}
-            if (owners := _perfect_matching(wishes, theirs, fits)) is None:
+            preferred = {p: part_of.get(self.preferred.get(parts[p][0], -1), -1) for p in ours}
+            if (owners := _perfect_matching(preferred, theirs, fits)) is None:
                 return None
             for other, part_index in owners.items():
                 found |= solved(part_index, other) or {}
         return found
 
 
-def _telling_links(
+def _useful_links(
     cells: list[set[int]], cell_of: Mapping[int, int], links: Neighbours
 ) -> Neighbours:
-    """The links among these cells, without those that any pairing keeps: all to all of a cell."""
-    telling = {}
+    """The links among these cells that can tell one pairing from another.
+
+    If a vertex links to every vertex of a cell, any pairing keeps those links, so they go.
+    """
+    useful = {}
     for vertex in sorted(cell_of):
         inside = [(other, label) for other, label in links[vertex] if other in cell_of]
         inside = [link for link in inside if link[0] != vertex]
         counts = Counter((cell_of[other], label) for other, label in inside) if inside else {}
-        telling[vertex] = [
-            (other, label)
-            for other, label in inside
-            if counts[cell_of[other], label]
-            < len(cells[cell_of[other]]) // 2 - (cell_of[other] == cell_of[vertex])
-        ]
-    return telling
+        kept = []
+        for other, label in inside:
+            cell = cell_of[other]
+            # Half of a cell is in the other graph, and the vertex itself does not count.
+            possible = len(cells[cell]) // 2 - (1 if cell == cell_of[vertex] else 0)
+            if counts[cell, label] < possible:
+                kept.append((other, label))
+        useful[vertex] = kept
+    return useful
 
 
 def _components(links: Neighbours) -> list[list[int]]:
@@ -160,7 +173,8 @@ def _components(links: Neighbours) -> list[list[int]]:
     for start in links:
         if start not in seen:
             seen.add(start)
-            parts.append(part := [start])
+            part = [start]
+            parts.append(part)
             for vertex in part:
                 fresh = [other for other, _ in links[vertex] if other not in seen]
                 seen.update(fresh)
@@ -169,16 +183,19 @@ def _components(links: Neighbours) -> list[list[int]]:
 
 
 def _perfect_matching(
-    wishes: Mapping[int, int], others: list[int], fits: Callable[[int, int], bool]
+    preferred: Mapping[int, int], others: list[int], fits: Callable[[int, int], bool]
 ) -> dict[int, int] | None:
-    """The owner of each of `others`. networkx would want every `fits` answered in advance."""
+    """Match each key of `preferred` to one of `others`; return the owner of each of those.
+
+    networkx is not used, since it would need every answer of `fits` in advance.
+    """
     free = OrderedDict.fromkeys(others)
     owners: dict[int, int] = {}
     waiting = []
-    for item, wish in wishes.items():
-        if wish in free and fits(item, wish):
-            del free[wish]
-            owners[wish] = item
+    for item, first_choice in preferred.items():
+        if first_choice in free and fits(item, first_choice):
+            del free[first_choice]
+            owners[first_choice] = item
         else:
             waiting.append(item)
     for start in waiting:
@@ -186,16 +203,18 @@ def _perfect_matching(
         reached: dict[int, tuple[int, int] | None] = {start: None}
         queue = [start]
         for item in queue:
-            if (prize := next((other for other in free if fits(item, other)), None)) is not None:
+            if (
+                free_partner := next((other for other in free if fits(item, other)), None)
+            ) is not None:
                 break
             for other, owner in owners.items():
                 if owner not in reached and fits(item, other):
                     reached[owner] = item, other
                     queue.append(owner)
-        if prize is None:
+        if free_partner is None:
             return None
-        del free[prize]
-        step: tuple[int, int] | None = item, prize
+        del free[free_partner]
+        step: tuple[int, int] | None = item, free_partner
         while step:
             owners[step[1]] = step[0]
             step = reached[step[0]]

@@ -9,7 +9,7 @@ _LABEL_BITS = 32
 
 
 def labelled_links(size: int, edges: Mapping[tuple[int, int], int]) -> Neighbours:
-    """From how often each edge is stored. A label tells that number in each direction."""
+    """List each vertex's neighbours. A label stands for the number of edges in each direction."""
     labels: dict[tuple[int, int], int] = {}
     links: dict[int, list[tuple[int, int]]] = {vertex: [] for vertex in range(size)}
 
@@ -27,8 +27,11 @@ def labelled_links(size: int, edges: Mapping[tuple[int, int], int]) -> Neighbour
 
 
 def refine(colours: Mapping[int, Hashable], links: Neighbours) -> list[set[int]]:
-    """The coarsest stable partition. Each split re-examines all but its largest part, so the time
-    is near linear even on a chain, where round-by-round refinement is quadratic."""
+    """Return the coarsest stable partition of the vertices.
+
+    After a split, all parts but the largest are examined again. So the time is almost linear, even
+    on a chain, where refining round by round is quadratic.
+    """
     groups: dict[Hashable, set[int]] = {}
     for vertex, colour in colours.items():
         groups.setdefault(colour, set()).add(vertex)

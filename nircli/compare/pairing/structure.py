@@ -1,7 +1,7 @@
-"""`--by structure`: is there any pairing at all under which nothing that counts has changed?"""
+"""`--by structure`: search for any pairing that leaves no change."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import cache, partial
 
 import numpy as np
@@ -28,20 +28,22 @@ _STEPS_PER_ITEM = 200
 
 
 def pair_by_structure(comparison: Comparison) -> Pairing:
-    """A pairing that leaves no change, else the aligned one. The differ verifies either."""
+    """Return a pairing that leaves no change, or else that of `auto`. The differ verifies it."""
     a, b, options = comparison.a.root, comparison.b.root, comparison.options
     if same_names_and_edges(a, b) and is_clean(comparison, by_name := pair_by_name(a, b)):
         return by_name
     aligned = cache(partial(align, comparison))
-    # Where values give no colours, closeness is the best guess at which twin is which.
+    # Here values cannot be used as colours, so the nearest values are the best first guess.
     is_loose = options.tolerance or options.ignore_nodes
     if is_loose and is_clean(comparison, aligned()):
         return aligned()
     size = sum(len(level.nodes) + len(level.edges) for _, level in a.levels())
     budget = Budget(_BASE_STEPS + _STEPS_PER_ITEM * size)
+    # If the names of ports count, first try to keep them.
+    attempts = (True, False) if options.port_names_count else (False,)
     try:
-        for pinned in (True, False) if options.port_names_count else (False,):
-            search = _Search(comparison, budget, aligned() if is_loose else {}, pinned)
+        for pin_ports in attempts:
+            search = _Search(comparison, budget, aligned() if is_loose else {}, pin_ports)
             if (pairs := search.pair("", "")) is not None:
                 return pairs
     except OutOfBudgetError:
@@ -58,43 +60,47 @@ class _Search:
     def __init__(
         self, comparison: Comparison, budget: Budget, hints: Pairing, pin_ports: bool
     ) -> None:
-        self.comparison, self.budget, self.hints = comparison, budget, hints
-        self.ignores, self.pin_ports = comparison.ignores, pin_ports
+        self.comparison = comparison
+        self.budget = budget
+        self.hints = hints
+        self.ignores = comparison.ignores
+        self.pin_ports = pin_ports
         self.pair = cache(self._pair)
         self.colour = cache(_Colours(comparison).of_node)
 
     def _pair(self, path_a: str, path_b: str) -> dict[str, str] | None:
-        """These two nodes and all inside them, if they can be the same."""
+        """Pair these two nodes and all inside them; None if they cannot be the same."""
         old, new = self.comparison.a.nodes[path_a], self.comparison.b.nodes[path_b]
         if is_graph(old) != is_graph(new) or not self.comparison.agree(path_a, path_b):
             return None
         if not (isinstance(old, Graph) and isinstance(new, Graph)):
             return {path_a: path_b}
-        for names in self._level_pairings(path_a, old, path_b, new):
-            pairs = {path_a: path_b}
-            for name_a, name_b in names.items():
-                inner_a, inner_b = join(path_a, name_a), join(path_b, name_b)
-                if name_a in old.nodes:
-                    pairs |= self.pair(inner_a, inner_b) or {}
-                elif _is_plain(name_a):
-                    pairs[inner_a] = inner_b
-            return pairs
-        return None
+        names = self._pair_names(path_a, old, path_b, new)
+        if names is None:
+            return None
+        pairs = {path_a: path_b}
+        for name_a, name_b in names.items():
+            inner_a, inner_b = join(path_a, name_a), join(path_b, name_b)
+            if name_a in old.nodes:
+                pairs |= self.pair(inner_a, inner_b) or {}
+            elif _is_plain(name_a):
+                pairs[inner_a] = inner_b
+        return pairs
 
-    def _level_pairings(
+    def _pair_names(
         self, path_a: str, old: Graph, path_b: str, new: Graph
-    ) -> Iterator[dict[str, str]]:
-        """An ignored node is either left out of both graphs, or stands in for any node."""
+    ) -> dict[str, str] | None:
+        """Pair one level. Ignored nodes are left out or, if that fails, may pair with any node."""
         all_a, all_b = _vertices(old), _vertices(new)
         kept_a = [name for name in all_a if join(path_a, name) not in self.ignores.nodes_a]
         kept_b = [name for name in all_b if join(path_b, name) not in self.ignores.nodes_b]
         search = partial(self._isomorphism, path_a, old, path_b, new)
         if (found := search(kept_a, kept_b, self._vertex_colour)) is not None:
             left_out = set(all_a).difference(kept_a) & set(all_b).difference(kept_b)
-            yield found | {name: name for name in left_out}
-        elif (kept_a, kept_b) != (all_a, all_b):
-            found = search(all_a, all_b, lambda _, __, level, name: name in level.nodes)
-            yield from [] if found is None else [found]
+            return found | {name: name for name in left_out}
+        if (kept_a, kept_b) == (all_a, all_b):
+            return None
+        return search(all_a, all_b, lambda _content, _path, level, name: name in level.nodes)
 
     def _vertex_colour(self, content: Content, path: str, level: Graph, name: str) -> Hashable:
         if name not in level.nodes:
@@ -120,7 +126,7 @@ class _Search:
             return None
         self.budget.spend(len(names_a))
         index_b = {join(path_b, name): j for j, name in enumerate(names_b)}
-        wishes = (self.hints.get(join(path_a, name), join(path_b, name)) for name in names_a)
+        guesses = (self.hints.get(join(path_a, name), join(path_b, name)) for name in names_a)
         found = find_isomorphism(
             (
                 [colour(self.comparison.a, path_a, old, name) for name in names_a],
@@ -128,7 +134,7 @@ class _Search:
             ),
             (_edge_counts(old, names_a), _edge_counts(new, names_b)),
             compatible,
-            {i: index_b[wish] for i, wish in enumerate(wishes) if wish in index_b},
+            {i: index_b[guess] for i, guess in enumerate(guesses) if guess in index_b},
             self.budget,
         )
         return None if found is None else {names_a[i]: names_b[j] for i, j in found.items()}
@@ -139,7 +145,7 @@ def _vertices(level: Graph) -> list[str]:
 
 
 def _is_plain(missing_name: str) -> bool:
-    """Any other missing name could pass for the path of a node, so it pairs only with itself."""
+    """Whether a missing name may pair with another. If not, it looks like the path of a node."""
     return bool(missing_name) and "/" not in missing_name
 
 
@@ -149,17 +155,18 @@ def _edge_counts(level: Graph, names: list[str]) -> Counter[tuple[int, int]]:
 
 
 class _Colours:
-    """What two nodes must share if they are to agree. Leaving something out is always safe."""
+    """Colours: what two nodes must share to be the same. Leaving something out is always safe."""
 
     def __init__(self, comparison: Comparison) -> None:
-        self.ignores, self.options = comparison.ignores, comparison.options
+        self.ignores = comparison.ignores
+        self.options = comparison.options
         self._numbers: dict[Hashable, int] = {}
         self._known: dict[Hashable, Hashable] = {}
 
     def of_node(self, content: Content, path: str) -> int:
         node = content.nodes[path]
         colour: Hashable = is_graph(node)
-        if not self._is_free(content, path):
+        if not self._may_differ(content, path):
             if (key := content.key(path)) not in self._known:
                 found = (self._of_field(node, *field) for field in content.fields(path).items())
                 self._known[key] = node.type, frozenset(filter(None, found))
@@ -169,8 +176,8 @@ class _Colours:
             colour = colour, tuple(inner), len(node.edges)
         return self._numbers.setdefault(colour, len(self._numbers))
 
-    def _is_free(self, content: Content, path: str) -> bool:
-        """Whether its type and fields may differ. Any top-level node may stand where a port did."""
+    def _may_differ(self, content: Content, path: str) -> bool:
+        """Whether its type and fields are ignored. Any top-level node may replace a port."""
         ignored = self.ignores.classes
         return ChangeClass.STRUCTURE in ignored or (
             ChangeClass.INTERFACE in ignored and path in content.root.nodes
@@ -179,7 +186,8 @@ class _Colours:
     def _of_field(self, node: Node, name: str, tensor: Tensor) -> Hashable:
         ignored, tolerance = self.ignores.classes, self.options.tolerance
         any_values = ChangeClass.VALUES in ignored or self.ignores.hides_values(name)
-        any_dtype, spec = ChangeClass.DTYPE in ignored, node.specs.get(name)
+        any_dtype = ChangeClass.DTYPE in ignored
+        spec = node.specs.get(name)
         if name == node.inferable or self.ignores.hides_field(name):
             return None
         if is_annotation(name) and ChangeClass.METADATA in ignored:

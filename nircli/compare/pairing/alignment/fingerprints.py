@@ -1,6 +1,6 @@
-"""Small stand-ins for nodes, so that pairing reads little of the weights.
+"""Fingerprints: small summaries of nodes, so that pairing reads few of the weights.
 
-They only steer the pairing: the differ compares whatever gets paired in full.
+They only guide the pairing. The differ then compares the paired nodes in full.
 """
 
 from collections import Counter
@@ -25,7 +25,7 @@ _LARGEST = 1e100
 
 
 class Field(NamedTuple):
-    """`content` is equal for equal fields, and `form` for those whose values can be compared."""
+    """A field's fingerprint. Equal fields share `content`; comparable ones share `form`."""
 
     content: int
     form: int
@@ -33,7 +33,7 @@ class Field(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """The same for a node. A subgraph's `fields` are those of its first nodes."""
+    """A node's fingerprint, made like a field's. A subgraph has the fields of its first nodes."""
 
     content: int
     form: int
@@ -54,10 +54,17 @@ class Fingerprints:
     def of_node(self, content: Content, path: str) -> Fingerprint:
         node, key = content.nodes[path], content.key(path)
         if (own := self._by_keys.get(key)) is None:
-            said = (f for f in content.fields(path).items() if not content.is_unsaid(path, f[0]))
-            found = {name: self._field(node, name, tensor) for name, tensor in said}
+            found = {
+                name: self._field(node, name, tensor)
+                for name, tensor in content.fields(path).items()
+                if not content.is_unsaid(path, name)
+            }
             optional = [name for name, spec in node.specs.items() if spec.is_optional]
-            forms = (f.form for n, f in found.items() if not is_annotation(n) and n not in optional)
+            forms = (
+                field.form
+                for name, field in found.items()
+                if not is_annotation(name) and name not in optional
+            )
             own = self._by_keys[key] = Fingerprint(
                 self._number(node.type, *sorted(field.content for field in found.values())),
                 self._number(node.type, "form", *sorted(forms)),
@@ -75,7 +82,8 @@ class Fingerprints:
         edges = sorted((contents.get(a, -1), contents.get(b, -1)) for a, b in graph.edges)
         fields, seen = dict(own.fields), Counter[str]()
         for name in islice(inner, _MOST_INNER_NODES):
-            seen[kind := graph.nodes[name].type] += 1
+            kind = graph.nodes[name].type
+            seen[kind] += 1
             for field_name, field in islice(inner[name].fields.items(), _MOST_INNER_NODES):
                 fields[f"{kind}{seen[kind]}/{field_name}"] = field
         return Fingerprint(
@@ -97,7 +105,7 @@ class Fingerprints:
         return self._fields[key]
 
     def in_full(self, node: Fingerprint) -> Fingerprint:
-        """Return the fingerprint of all values, for twins that their samples do not tell apart."""
+        """Return a fingerprint made from all values, for nodes whose samples are equal."""
         large = sorted(n for n, field in node.fields.items() if field.tensor.size > SAMPLE_SIZE)
         digests = [tensor_digest(node.fields[name].tensor) for name in large]
         return node._replace(content=self._number(node.content, *digests)) if large else node

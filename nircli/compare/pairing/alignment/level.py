@@ -1,4 +1,4 @@
-"""Choosing among the pairings of one level, and saying where another was as good."""
+"""Choose the best pairing of one level, and find where another is equally good."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -12,7 +12,7 @@ from nircli.compare.pairing.refinement import labelled_links, refine
 from nircli.model.primitives import PORTS, Family
 
 _MOST_NODES_TO_POLISH_ALL = 400
-_RIVAL_STEPS = 100_000
+_STEPS_TO_FIND_TIES = 100_000
 _MOST_NEIGHBOURS = 4
 
 
@@ -20,15 +20,16 @@ def best_pairs(problem: Problem) -> Pairs:
     scored: list[tuple[int, Pairs]] = []
     for pairs in _candidates(problem):
         if all(pairs != earlier for _, earlier in scored):
-            scored.append((score := problem.score(pairs), pairs))
-            if problem.cost(score) == 0 and _names_are_best(problem, pairs):
+            score = problem.score(pairs)
+            scored.append((score, pairs))
+            if problem.cost(score) == 0 and _keeps_all_names(problem, pairs):
                 return pairs
     scored.sort(key=lambda candidate: -candidate[0])
     if problem.cost(scored[0][0]) > 0 and (renamed := anchors.by_isomorphism(problem)):
         scored = [(0, renamed)]
     # A worse start can polish to a better end, but only a small graph has time for that.
-    hopeful = scored[: 3 if WHOLE_SIZE < problem.a.size <= _MOST_NODES_TO_POLISH_ALL else 1]
-    polished = [spread(problem, polish(problem, pairs)) for _, pairs in hopeful]
+    starts = 3 if WHOLE_SIZE < problem.a.size <= _MOST_NODES_TO_POLISH_ALL else 1
+    polished = [spread(problem, polish(problem, pairs)) for _, pairs in scored[:starts]]
     return max(polished, key=problem.score) if len(polished) > 1 else polished[0]
 
 
@@ -40,64 +41,65 @@ def _candidates(problem: Problem) -> Iterator[Pairs]:
             yield spread(problem, seeds)
 
 
-def _names_are_best(problem: Problem, pairs: Pairs) -> bool:
+def _keeps_all_names(problem: Problem, pairs: Pairs) -> bool:
     a, b = problem.a, problem.b
     return all(a.names[i] == b.names[j] for i, j in pairs.items())
 
 
 def tied_vertices(problem: Problem, pairs: Pairs) -> set[int]:
     """Return the vertices of A that an equally good pairing would pair differently."""
-    former = {j: i for i, j in pairs.items()}
+    reverse = {j: i for i, j in pairs.items()}
     found = set(_twins(problem.a, problem.b, pairs))
-    found.update(former[j] for j in _twins(problem.b, problem.a, former) if j in former)
-    found.update(_namesakes(problem, pairs, former))
-    steps_left = _RIVAL_STEPS
-    for ours, theirs in neighbourhoods(problem, pairs, former):
+    found.update(reverse[j] for j in _twins(problem.b, problem.a, reverse) if j in reverse)
+    found.update(_doubtful_renames(problem, pairs, reverse))
+    steps_left = _STEPS_TO_FIND_TIES
+    for ours, theirs in neighbourhoods(problem, pairs, reverse):
         window = Window(problem, pairs, ours, theirs)
         for i in ours:
             if i in pairs and i not in found and window.steps < steps_left:
-                rival = window.rival(i, pairs, WINDOW_STEPS)
-                found.update(v for v in ours if rival is not None and rival.get(v) != pairs.get(v))
-        if (steps_left := steps_left - window.steps) <= 0:
+                other = window.without_pair(i, pairs, WINDOW_STEPS)
+                if other is not None:
+                    found.update(v for v in ours if other.get(v) != pairs.get(v))
+        steps_left -= window.steps
+        if steps_left <= 0:
             break
     return found
 
 
-def _namesakes(problem: Problem, pairs: Pairs, former: Pairs) -> Iterator[int]:
-    """Renamed neurons that could have kept their names, for the price of one more changed node.
+def _doubtful_renames(problem: Problem, pairs: Pairs, reverse: Pairs) -> Iterator[int]:
+    """Yield the renamed neurons that could keep their names at the cost of one more change.
 
-    Unlike trained weights, a neuron's few round numbers are easily another's by chance: a new layer
-    has the very defaults that an edited one had.
+    Trained weights identify a node, but a neuron's few round numbers can be equal by chance. For
+    example, a new layer has the same defaults that an edited layer had before.
     """
     a, b = problem.a, problem.b
 
-    def is_loose(i: int) -> bool:
-        is_weak = (
-            i in pairs and i < a.size and (a.nodes[i].is_a(Family.NEURON) or a.types[i] in PORTS)
-        )
-        return is_weak and not a.shares_id(i, b, pairs[i])
+    def is_uncertain(i: int) -> bool:
+        if i not in pairs or i >= a.size or a.shares_id(i, b, pairs[i]):
+            return False
+        return a.nodes[i].is_a(Family.NEURON) or a.types[i] in PORTS
 
-    for i, namesake in anchors.by_name(problem).items():
-        if pairs.get(i) == namesake or a.types[i] != b.types[namesake] or not is_loose(i):
+    for i, same_name in anchors.by_name(problem).items():
+        if pairs.get(i) == same_name or a.types[i] != b.types[same_name] or not is_uncertain(i):
             continue
-        movers = [i, *([former[namesake]] if namesake in former else [])]
-        if all(map(is_loose, movers)):
+        movers = [i, reverse[same_name]] if same_name in reverse else [i]
+        if all(map(is_uncertain, movers)):
             near = (v for mover in movers for v in islice(a.neighbours(mover), _MOST_NEIGHBOURS))
-            ours = sorted({*movers, *filter(is_loose, near)})
-            theirs = sorted({namesake, *(pairs[v] for v in ours)})
-            other = Window(problem, pairs, ours, theirs).holding(i, namesake, WINDOW_STEPS)
+            ours = sorted({*movers, *filter(is_uncertain, near)})
+            theirs = sorted({same_name, *(pairs[v] for v in ours)})
+            other = Window(problem, pairs, ours, theirs).with_pair(i, same_name, WINDOW_STEPS)
             yield from (v for v in ours if other and other.get(v) != pairs[v])
 
 
 def _twins(side: NumberedGraph, other: NumberedGraph, pairs: Mapping[int, int]) -> Iterator[int]:
-    """Yield the vertices with another's content and place that kept neither name nor id."""
+    """Yield the vertices that kept neither name nor id, and are interchangeable with another."""
 
     def colour(i: int) -> tuple[int, int]:
         j = pairs.get(i)
-        is_held = i >= side.size or (
+        is_identified = i >= side.size or (
             j is not None and (side.names[i] == other.names[j] or side.shares_id(i, other, j))
         )
-        return side.prints[i].content, i if is_held else -1
+        return side.prints[i].content, i if is_identified else -1
 
     colours = {i: colour(i) for i in range(len(side.names))}
     for cell in refine(colours, labelled_links(len(side.names), side.edges)):

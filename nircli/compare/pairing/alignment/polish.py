@@ -1,4 +1,4 @@
-"""Solving the neighbourhood of each edit exactly. A small graph is one neighbourhood."""
+"""Improve a pairing by solving the area around each edit exactly. A small graph is one area."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -6,9 +6,14 @@ from itertools import chain
 from nircli.compare.pairing.alignment.problem import NumberedGraph, Pairs, Problem
 from nircli.compare.pairing.alignment.window import Window
 
-WHOLE_SIZE, _WHOLE_STEPS = 14, 5_000
-_WINDOW_SIZE, WINDOW_STEPS = 8, 300
-_ALL_STEPS, _STEPS_TO_SET_UP = 8_000, 20
+# A graph of up to this many nodes is solved whole, and a larger one in windows.
+WHOLE_SIZE = 14
+_WINDOW_SIZE = 8
+# Limits on the steps of the search: for a whole graph, for one window, and for all windows.
+_WHOLE_STEPS = 5_000
+WINDOW_STEPS = 300
+_ALL_STEPS = 8_000
+_STEPS_TO_SET_UP = 20
 _MOST_LINKS = 200
 
 
@@ -19,8 +24,9 @@ def polish(problem: Problem, pairs: Pairs) -> Pairs:
     tried: set[tuple[frozenset[tuple[int, int | None]], frozenset[int]]] = set()
     improving = True
     while improving:
-        improving, former = False, {j: i for i, j in pairs.items()}
-        for ours, theirs in neighbourhoods(problem, pairs, former):
+        improving = False
+        reverse = {j: i for i, j in pairs.items()}
+        for ours, theirs in neighbourhoods(problem, pairs, reverse):
             state = frozenset((i, pairs.get(i)) for i in ours), frozenset(theirs)
             if state in tried:
                 continue
@@ -29,9 +35,9 @@ def polish(problem: Problem, pairs: Pairs) -> Pairs:
             if (better := window.improved(most_steps)) is not None:
                 improving = not _is_small(problem)
                 for i in ours:
-                    former.pop(pairs.pop(i, -1), None)
+                    reverse.pop(pairs.pop(i, -1), None)
                 pairs.update(better)
-                former.update((j, i) for i, j in better.items())
+                reverse.update((j, i) for i, j in better.items())
             steps_left -= window.steps + _STEPS_TO_SET_UP
             if steps_left < 0:
                 return pairs
@@ -39,26 +45,26 @@ def polish(problem: Problem, pairs: Pairs) -> Pairs:
 
 
 def _is_small(problem: Problem) -> bool:
-    sizes = problem.a.size, problem.b.size
-    return sizes[0] * sizes[1] <= WHOLE_SIZE**2
+    return problem.a.size * problem.b.size <= WHOLE_SIZE**2
 
 
 def neighbourhoods(
-    problem: Problem, pairs: Pairs, former: Pairs
+    problem: Problem, pairs: Pairs, reverse: Pairs
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """Vertices of A and of B round each edit. The caller may change the pairs in between."""
+    """Yield the vertices of A and of B around each edit. The caller may change the pairs."""
     a, b = problem.a, problem.b
     if _is_small(problem):
         yield list(range(a.size)), list(range(b.size))
         return
-    seeds = [(0, i) for i in _edited(a, b, pairs)] + [(1, j) for j in _edited(b, a, former)]
+    seeds = [(0, i) for i in _edited(a, b, pairs)] + [(1, j) for j in _edited(b, a, reverse)]
     covered: set[tuple[int, int]] = set()
     for seed in seeds:
         if seed not in covered:
-            found = _grow((a, b), (pairs, former), seed)
-            # Only the middle counts as done: an edit near the rim needs room of its own.
+            found = _grow((a, b), (pairs, reverse), seed)
+            # Only the middle counts as done: an edit near the border needs its own window.
             covered.update(found[: len(found) // 3])
-            ours, theirs = (sorted(v for side, v in found if side == each) for each in (0, 1))
+            ours = sorted(vertex for side, vertex in found if side == 0)
+            theirs = sorted(vertex for side, vertex in found if side == 1)
             yield ours, theirs
 
 
@@ -76,7 +82,7 @@ def _edited(side: NumberedGraph, other: NumberedGraph, pairs: Pairs) -> list[int
 def _grow(
     sides: tuple[NumberedGraph, NumberedGraph], partners: tuple[Pairs, Pairs], seed: tuple[int, int]
 ) -> list[tuple[int, int]]:
-    """Breadth first through both graphs at once, each vertex with its partner. Hubs stay out."""
+    """Collect (side, vertex) breadth first in both graphs, each with its partner. Skips hubs."""
     found: list[tuple[int, int]] = []
 
     def add(index: int, vertex: int) -> None:

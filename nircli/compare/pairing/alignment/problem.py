@@ -1,7 +1,8 @@
 """One level of two graphs as numbered vertices, and the score of a pairing of them.
 
-A pairing's cost is that of removing all of A and adding all of B, less what its pairs save. So the
-score to maximise is the saving, in `UNIT`s, with the tie-breaks in the bits below.
+The cost of a pairing is the cost of removing all of A and adding all of B, minus what its pairs
+save. The score is that saving. It is one large integer: the saving is counted in `UNIT`s, and the
+lower bits break ties (by closeness of values, then by ids, then by names).
 """
 
 from collections import Counter
@@ -19,10 +20,13 @@ from nircli.model.tensor import Array
 
 UNIT = 1 << 100
 EDGE = 2 * UNIT
-CLOSENESS, _CLOSENESS_STEPS, _SAME_ID = 1 << 48, 1 << 28, 1 << 24
+CLOSENESS = 1 << 48
+_CLOSENESS_STEPS = 1 << 28
+_SAME_ID = 1 << 24
 LOOKAHEAD = 4
-# Of two sets of fresh random weights, one is closer by chance. That must not undo a kept name.
-_NAMESAKE_DISTANCE = 2 / 3
+# Nodes of the same name count as this much closer. Otherwise, with new random weights, another
+# node would often be closer by chance.
+_SAME_NAME_FACTOR = 2 / 3
 _DECIDING_ID = UNIT << 24
 
 Pairs = dict[int, int]
@@ -30,7 +34,7 @@ _NOTHING = Fingerprint(-1, -1, {})
 
 
 class NumberedGraph:
-    """Vertices are in dataflow order, and the `size` nodes come before the missing names.
+    """One level as vertices: its `size` nodes in dataflow order, then the missing names.
 
     `links[0]` leads to users and `links[1]` to producers, each with its number of edges.
     """
@@ -70,9 +74,10 @@ class NumberedGraph:
 
     @cached_property
     def neighbourhood_hashes(self) -> tuple[list[list[int]], list[list[int]]]:
-        """In each direction, hashes of the forms 1, 2, ... steps away, and last of the contents.
+        """Hashes of what lies ahead of each vertex, and of what lies behind it.
 
-        Looking one way only, a vertex just past an edit already looks like its former self.
+        Each list covers the forms within 1, 2, ... steps, and ends with a hash of the contents.
+        The directions are kept apart, so that a vertex next to an edit still matches in one.
         """
         ends = np.array(list(self.edges.elements()), np.intp).reshape(-1, 2).T
         forms = _mixed(np.array([each.form + 2 for each in self.prints], np.uint64))
@@ -99,7 +104,15 @@ def _mixed(bits: Array) -> Array:
     return bits
 
 
+def _closeness(distance: float, is_equal: bool) -> int:
+    """The part of a score that prefers near values. Equal nodes beat all others."""
+    steps = round((1 - distance) * _CLOSENESS_STEPS)
+    return max(0, steps if is_equal else steps - 1) * CLOSENESS
+
+
 class Problem:
+    """Two levels to be paired, and the scores of their pairs."""
+
     def __init__(
         self, a: NumberedGraph, b: NumberedGraph, prints: Fingerprints, ids_decide: bool
     ) -> None:
@@ -112,6 +125,7 @@ class Problem:
         self.missing: Pairs = {i: j for i, j in found if j >= b.size}
 
     def _tell_twins_apart(self) -> None:
+        """Read all values of the nodes whose samples equal those of several others."""
         counts = [Counter(each.content for each in side.prints) for side in (self.a, self.b)]
         shared = counts[0].keys() & counts[1].keys()
         twins = {content for content in shared if counts[0][content] + counts[1][content] > 2}
@@ -130,13 +144,13 @@ class Problem:
         if (scores := self._likeness.get(key)) is None:
             distance = self.prints.distance(a.prints[i], b.prints[j])
             saving = (2 - self._pair_cost(i, j)) * UNIT
-            renamed, named = (
-                saving
-                + max(0, round((1 - gap) * _CLOSENESS_STEPS) - (key[0] != key[1])) * CLOSENESS
-                for gap in (distance, distance * _NAMESAKE_DISTANCE)
+            is_equal = key[0] == key[1]
+            scores = self._likeness[key] = (
+                saving + _closeness(distance, is_equal) - 1,
+                saving + _closeness(distance * _SAME_NAME_FACTOR, is_equal) + 1,
             )
-            scores = self._likeness[key] = renamed - 1, named + 1
-        score = scores[a.names[i] == b.names[j]]
+        if_renamed, if_same_name = scores
+        score = if_same_name if a.names[i] == b.names[j] else if_renamed
         return score + self._id_bonus if a.shares_id(i, b, j) else score
 
     def _pair_cost(self, i: int, j: int) -> int:
@@ -144,8 +158,9 @@ class Problem:
         if self.a.prints[i].content == self.b.prints[j].content:
             return 0
         if isinstance(old, Graph) and isinstance(new, Graph):
-            # Counting every change inside would drop a retrained subgraph and add it again, which
-            # is shorter and says nothing. Only one that keeps no type pays for its contents.
+            # If every change inside counted, removing a retrained subgraph and adding it again
+            # would be cheaper, and tell the user nothing. So the contents count only if the two
+            # subgraphs have no node type in common.
             ours, theirs = inner_types(old), inner_types(new)
             if not ours & theirs:
                 return max(1, ours.total() + theirs.total() + abs(len(old.edges) - len(new.edges)))

@@ -1,4 +1,4 @@
-"""Growing a pairing along edges, surest pair first, so that doubtful places are decided last."""
+"""Grow a pairing along the edges. The surest pairs come first, and doubtful ones last."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -16,7 +16,8 @@ from nircli.compare.pairing.alignment.problem import (
 )
 
 _MOST_OFFERS = 64
-_SKIP_DEPTH, _MOST_SKIPPED = 4, 10
+_SKIP_DEPTH = 4
+_MOST_SKIPPED = 10
 _Key = Callable[[NumberedGraph, int], Hashable]
 
 
@@ -77,7 +78,7 @@ class _Spread:
         return len(self.pairs) - len(self.problem.missing) == min(self.a.size, self.b.size)
 
     def _alike(self, ours: list[int], theirs: list[int], key: _Key) -> Iterator[tuple[int, int]]:
-        """Pairs with equal keys, rarest key first, passing over vertices paired meanwhile."""
+        """Yield pairs with equal keys, rarest key first. Skips vertices paired in the meantime."""
         waiting: dict[Hashable, deque[int]] = {}
         for j in theirs:
             waiting.setdefault(key(self.b, j), deque()).append(j)
@@ -107,9 +108,10 @@ class _Spread:
             if not (ours and theirs):
                 continue
             is_hub = len(ours) * len(theirs) > _MOST_OFFERS
-            offers = (
-                self._shortlist(ours, theirs) if is_hub else [(u, v) for u in ours for v in theirs]
-            )
+            if is_hub:
+                offers = self._shortlist(ours, theirs)
+            else:
+                offers = [(u, v) for u in ours for v in theirs]
             certain = 0
             for offer in offers:
                 u, v = offer
@@ -117,7 +119,7 @@ class _Spread:
                 self.kept_edges[offer] = self.kept_edges.get(offer, 0) + edges
                 certain += self._offer(u, v, direction)
             if not is_hub and certain < min(len(ours), len(theirs)):
-                # Something was inserted or removed nearby: the sequel may lie a few steps on.
+                # Something was inserted or removed nearby, so also look a few steps further.
                 further = _within_reach(b, theirs, direction, taken)
                 for u in _within_reach(a, ours, direction, pairs):
                     for v in further:
@@ -125,19 +127,17 @@ class _Spread:
                             self._offer(u, v, direction)
 
     def _shortlist(self, ours: list[int], theirs: list[int]) -> list[tuple[int, int]]:
-        """One offer for each neighbour of a hub, since all against all is quadratic."""
+        """Make one offer for each neighbour of a hub, since trying all pairs is quadratic."""
         chosen: Pairs = {}
         for key in (*_KEYS, lambda side, v: side.roles[v]):
             used = set(chosen.values())
-            ours, theirs = (
-                [u for u in ours if u not in chosen],
-                [v for v in theirs if v not in used],
-            )
+            ours = [u for u in ours if u not in chosen]
+            theirs = [v for v in theirs if v not in used]
             chosen.update(self._alike(ours, theirs, key))
         return list(chosen.items())
 
     def _offer(self, i: int, j: int, direction: int) -> bool:
-        """Queue a pair. True if it and all that lies ahead of it have the same form."""
+        """Queue a pair. Return whether both, and all that lies ahead, have the same form."""
         a, b = self.a, self.b
         if a.roles[i] != b.roles[j]:
             return False
@@ -148,8 +148,9 @@ class _Spread:
         agreed = LOOKAHEAD if ours[-2] == theirs[-2] else sum(map(eq, ours[:-2], theirs[:-2]))
         saving, tie_break = divmod(score + 1, UNIT)
         closeness, naming = divmod(tie_break, CLOSENESS)
-        # Of equally sure offers the latest goes first. All that lies past an edit then grows from
-        # one pair; two rails of a ladder that each crossed it alone could be a rung apart for ever.
+        # Among equally sure offers, the latest goes first, so that everything after an edit grows
+        # from one pair. Otherwise two parallel chains could each cross the edit alone, and stay
+        # out of step with each other from there on.
         order = -saving - agreed, ours[-1] != theirs[-1], -closeness, -len(self.pairs), -naming
         heappush(self.offers, (*order, i, j))
         return agreed == LOOKAHEAD and a.prints[i].form == b.prints[j].form
@@ -158,10 +159,13 @@ class _Spread:
 def _within_reach(
     side: NumberedGraph, start: list[int], direction: int, paired: Mapping[int, int] | set[int]
 ) -> list[int]:
+    """Return `start`, and the unpaired nodes a few steps from it in this direction."""
     depths = dict.fromkeys(start, 1)
     queue = list(start)
     for vertex in queue:
-        for other in side.links[direction][vertex] if depths[vertex] < _SKIP_DEPTH else ():
+        if depths[vertex] >= _SKIP_DEPTH:
+            continue
+        for other in side.links[direction][vertex]:
             if len(queue) >= _MOST_SKIPPED:
                 return queue
             if other not in depths and other not in paired and other < side.size:

@@ -1,4 +1,4 @@
-"""The best pairing of a few vertices while all other pairs stay put, by branch and bound."""
+"""Find the best pairing of a few vertices by branch and bound, while all other pairs stay."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ _Inner = list[dict[int, tuple[int, int]]]
 
 
 class Window:
-    """`ours` and `theirs` must hold both or neither end of every pair."""
+    """A few vertices of each graph. It must hold both ends of a pair, or neither."""
 
     def __init__(
         self, problem: Problem, pairs: Mapping[int, int], ours: list[int], theirs: list[int]
@@ -28,18 +28,19 @@ class Window:
             gains = [[row[column] for row in gains] for column in range(len(theirs))]
             inner.reverse()
             current = [(column, row) for row, column in current]
-        self._gains, (self._row_links, self._column_links) = gains, inner
+        self._gains = gains
+        self._row_links, self._column_links = inner
         self._current = dict(current)
 
     def improved(self, most_steps: int) -> Pairs | None:
         """A pairing of the window that scores more than the present one, if one is found."""
         return self._search(self._score(self._current), most_steps)
 
-    def rival(self, i: int, pairs: Mapping[int, int], most_steps: int) -> Pairs | None:
+    def without_pair(self, i: int, pairs: Mapping[int, int], most_steps: int) -> Pairs | None:
         """A pairing that scores no less, in which `i` does not keep its present partner."""
         return self._search_with(i, pairs[i], _NEVER, self._score(self._current) - 1, most_steps)
 
-    def holding(self, i: int, j: int, most_steps: int) -> Pairs | None:
+    def with_pair(self, i: int, j: int, most_steps: int) -> Pairs | None:
         """A pairing that has the pair (i, j), and costs at most 1 more than the present one."""
         cheapest = (self._score(self._current) + UNIT // 2) // UNIT * UNIT - UNIT * 3 // 2
         return self._search_with(i, j, -_NEVER, cheapest - _NEVER, most_steps)
@@ -56,15 +57,16 @@ class Window:
         score = sum(self._gains[row][column] for row, column in chosen.items())
         for row, column in chosen.items():
             for later, ours in self._row_links[row].items():
-                if later > row and (
-                    theirs := self._column_links[column].get(chosen.get(later, -1))
-                ):
+                theirs = self._column_links[column].get(chosen.get(later, -1))
+                if later > row and theirs:
                     score += EDGE * (min(ours[0], theirs[0]) + min(ours[1], theirs[1]))
         return score
 
     def _search(self, floor: int, most_steps: int) -> Pairs | None:
+        """Return the best pairing that scores above `floor`, of those found in `most_steps`."""
         gains, row_links, column_links = self._gains, self._row_links, self._column_links
         rows = len(gains)
+        # For each row, the number of edges among it and the later rows.
         row_edges = [0] * (rows + 1)
         for row in reversed(range(rows)):
             onward = sum(sum(both) for later, both in row_links[row].items() if later > row)
@@ -80,17 +82,19 @@ class Window:
                 if score > floor:
                     best, floor = dict(chosen), score
                 return
-            hope = score + EDGE * min(row_edges[row], column_edges)
+            # The most that this branch could score, if every remaining choice went well.
+            bound = score + EDGE * min(row_edges[row], column_edges)
             for later_gains in gains[row:]:
-                hope += max(0, *[later_gains[column] for column in free])
-            if hope <= floor or self.steps > limit:
+                bound += max(0, *[later_gains[column] for column in free])
+            if bound <= floor or self.steps > limit:
                 return
             own = gains[row]
-            hope -= max(0, *[own[column] for column in free])
+            bound -= max(0, *[own[column] for column in free])
             for column in sorted(free, key=own.__getitem__, reverse=True):
-                if hope + own[column] <= floor:
+                if bound + own[column] <= floor:
                     break
                 links = column_links[column]
+                # With this pair chosen, a later pair of their neighbours would keep an edge.
                 boosts = [
                     (gains[later], other, EDGE * (min(a[0], b[0]) + min(a[1], b[1])))
                     for later, a in row_links[row].items()
@@ -106,7 +110,8 @@ class Window:
                 del chosen[row]
                 for later_gains, other, boost in boosts:
                     later_gains[other] -= boost
-            if hope > floor:
+            # Last, try leaving this row unpaired.
+            if bound > floor:
                 visit(row + 1, score, free, column_edges)
 
         all_edges = sum(both[0] for links in column_links for both in links.values())
@@ -133,12 +138,12 @@ def _gain(problem: Problem, pairs: Mapping[int, int], inside: set[int], i: int, 
 
 def _inner_links(side: NumberedGraph, vertices: list[int]) -> _Inner:
     users, producers = side.links
-    return [
-        {
-            place: both
-            for place, other in enumerate(vertices)
-            if other != vertex
-            and any(both := (users[vertex].get(other, 0), producers[vertex].get(other, 0)))
-        }
-        for vertex in vertices
-    ]
+    inner: _Inner = []
+    for vertex in vertices:
+        links = {}
+        for place, other in enumerate(vertices):
+            both = users[vertex].get(other, 0), producers[vertex].get(other, 0)
+            if other != vertex and any(both):
+                links[place] = both
+        inner.append(links)
+    return inner
