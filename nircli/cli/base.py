@@ -21,6 +21,7 @@ report_option = click.option(
     "out",
     type=FILE,
     metavar="FILE",
+    callback=lambda _context, _option, path: output.note_report(path),
     help="Write to a file; its suffix picks the format.",
 )
 _CONFIG = "nircli.config"

@@ -62,7 +62,6 @@ def command(
     parse_pattern(text, None)
     if share and output_format in DRAWN and was_typed("share"):
         raise NirError(f"--share has no place in {output_format}", hint="--format text or json")
-    output.refuse_to_overwrite(out, file)
     with open_model(file) as root:
         try:
             pattern = parse_pattern(text, {node.type for _, node in root.walk()})
