@@ -82,9 +82,13 @@ class Graph(Node):
     @cached_property
     def order(self) -> tuple[str, ...]:
         """This level's names in dataflow order, for printing: it cuts loops by name."""
+        return tuple(name for name in self.order_with_missing if name in self.nodes)
+
+    @cached_property
+    def order_with_missing(self) -> tuple[str, ...]:
+        """The same order, with the names that an edge uses and no node has."""
         inputs = {name for name, node in self.nodes.items() if node.type == INPUT}
-        order = dataflow_order(self.users, self.producers, inputs)
-        return tuple(name for name in order if name in self.nodes)
+        return tuple(dataflow_order(self.users, self.producers, inputs))
 
     @property
     def inputs(self) -> list[str]:

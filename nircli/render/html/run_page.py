@@ -39,6 +39,7 @@ def run_page(run: Run) -> str:
         notes.append(f"To stay small, this page leaves out {counted(left_out, 'layer')}.")
     return rendered(
         "run.html",
+        is_in_notebook=False,
         command="run",
         title=run.program.circuit.root.label,
         verdict=verdict,

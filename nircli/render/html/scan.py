@@ -12,15 +12,15 @@ from nircli.compare.tensors.values import shared_boxes, unequal
 from nircli.model.blocks import Shape, Slices, box_shape, in_parallel
 from nircli.model.summary import Summary, block_summary, combined
 from nircli.model.tensor import Array, Tensor
+from nircli.render.html.limits import FILE_LIMITS
 
 _FEWEST_BINS, _MOST_BINS = 12, 64
 _MOST_BINNED = 1 << 16
 _MOST_WATCHED = 60
-FINE_ROWS = 64
 
 
 class Values(NamedTuple):
-    """`sample` has every finite value of a small tensor, and an even spread of a large one's."""
+    """A tensor's summary, and its finite values: all of them, or an even sample if it is large."""
 
     summary: Summary
     sample: Array
@@ -73,7 +73,7 @@ class Scan:
         with np.errstate(invalid="ignore"):
             bands = np.stack([band.max(axis=0) for band in np.split(sizes, y_starts[1:])])
             greatest = np.maximum.reduceat(bands, x_starts, axis=1)
-        # Odd, so that it does not keep step with rows or kernels whose length is a power of two.
+        # An even stride would always hit the same columns where a row's length is a power of two.
         stride = ceil(self._tensors[0].size / _MOST_BINNED) | 1
         values = [Values(block_summary(each), each.ravel()[::stride].copy()) for each in blocks]
         with self._lock:
@@ -100,7 +100,8 @@ class Scans:
     def __call__(self, old: Tensor, new: Tensor, box: Slices, before: Array, after: Array) -> None:
         has_room = (old, new) in self.begun or len(self.begun) < _MOST_WATCHED
         if has_room and old.size > _MOST_BINNED and old.is_numeric and new.is_numeric:
-            scan = self.begun.setdefault((old, new), Scan((old, new), FINE_ROWS, self._tolerance))
+            new_scan = Scan((old, new), FILE_LIMITS.heat_map_rows, self._tolerance)
+            scan = self.begun.setdefault((old, new), new_scan)
             scan.add(box, before, after)
 
 
@@ -112,11 +113,12 @@ def _joined(parts: Sequence[Values]) -> Values:
     summary = combined(part.summary for part in parts)
     sample = np.concatenate([part.sample for part in parts])
     if sample.size < summary.size and summary.low is not None:
-        sample = np.append(sample, [summary.low, summary.high])  # an outlier is worth its bin
+        sample = np.append(sample, [summary.low, summary.high])  # so that outliers show
     return Values(summary, sample[np.isfinite(sample)])
 
 
 def _magnitudes(blocks: Sequence[Array], tolerance: Tolerance) -> Array:
+    """Return |value| of one block, or |new − old| of two."""
     before, after = blocks[0], blocks[-1]
     is_narrow = before.dtype == after.dtype == np.float32
     if len(blocks) == 1:
@@ -133,7 +135,7 @@ def _magnitudes(blocks: Sequence[Array], tolerance: Tolerance) -> Array:
 
 
 def histogram(tensors: Sequence[Values]) -> Histogram | None:
-    """None where there is no finite value."""
+    """Count the values of all tensors in the same bins. Return None if no value is finite."""
     summaries = [each.summary for each in tensors]
     ends = [end for each in summaries for end in (each.low, each.high) if end is not None]
     if not ends:
@@ -141,13 +143,15 @@ def histogram(tensors: Sequence[Values]) -> Histogram | None:
     low, high, size = min(ends), max(ends), max(each.size for each in summaries)
     most = min(max(_FEWEST_BINS, isqrt(2 * size)), _MOST_BINS)
     is_whole = not any(each.sample.dtype.kind == "f" for each in tensors)
-    # Bins that held unequal numbers of integers would draw a comb.
-    step = ceil((high - low + 1) / most) if is_whole else None
-    bins = ceil((high - low + 1) / step) if step else most if low < high else 1
-    # Halves, since the whole range of float64 overflows.
-    half_low, half_range = low / 2, high / 2 - low / 2
-    if step:
-        half_low, half_range = half_low - 0.25, bins * step / 2
+    # Everything is halved, since `high - low` can overflow in float64.
+    if is_whole:
+        # Each bin holds equally many integers. Otherwise the bars would look like a comb.
+        bin_width = ceil((high - low + 1) / most)
+        bins = ceil((high - low + 1) / bin_width)
+        half_low, half_range = low / 2 - 0.25, bins * bin_width / 2
+    else:
+        bins = most if low < high else 1
+        half_low, half_range = low / 2, high / 2 - low / 2
 
     def count(values: Array) -> Array:
         places = (np.multiply(values, 0.5, dtype=float) - half_low) / (half_range or 1) * bins
@@ -158,7 +162,7 @@ def histogram(tensors: Sequence[Values]) -> Histogram | None:
 
 
 def _cells_of(box: Slices, shape: Shape, cells: int) -> tuple[Array, Array]:
-    """The cells that a box's values fall in, flattened, and where in the box each begins."""
+    """Return the cells that a box covers, and where each starts in the flattened box."""
     flat = np.zeros(1, np.int64)
     for side, length in zip(box, shape, strict=True):
         flat = np.add.outer(flat * length, np.arange(side.start, side.stop)).ravel()

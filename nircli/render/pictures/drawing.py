@@ -178,9 +178,9 @@ class _DiffSketch(_Sketch):
 
 
 def _closing_edges(level: Graph) -> set[Edge]:
-    """Those that lead back against the dataflow, which `nir show` marks as well."""
-    place = {name: index for index, name in enumerate(level.order)}
-    return {(a, b) for a, b in level.edges if a in place and b in place and place[b] <= place[a]}
+    """Return the edges that close a loop: those that lead back against the dataflow."""
+    place = {name: index for index, name in enumerate(level.order_with_missing)}
+    return {(source, target) for source, target in level.edges if place[target] <= place[source]}
 
 
 def _name(root: Graph, path: str) -> str:

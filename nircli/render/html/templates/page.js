@@ -24,7 +24,7 @@ function reveal(box) {
   }
 }
 
-// From the current card while it is in view, and else from where the reader has scrolled to.
+// The next or previous card. If the current card is out of view, start from what is in view.
 function neighbour(by) {
   const place = current?.getBoundingClientRect();
   if (place && place.bottom > 0 && place.top < innerHeight) return cards[cards.indexOf(current) + by];
@@ -66,33 +66,59 @@ for (const canvas of document.querySelectorAll(".canvas")) {
 
 // Phones hide scroll bars, so a picture that is cut would look complete.
 function sayWhatIsCut(canvas) {
-  const { scrollLeft: left, scrollTop: top } = canvas;
-  const right = canvas.scrollWidth - canvas.clientWidth - left;
-  const bottom = canvas.scrollHeight - canvas.clientHeight - top;
-  const arrows = ["←", "↑", "↓", "→"].filter((_, side) => [left, top, bottom, right][side] > 2);
-  canvas.nextElementSibling.textContent = `scroll for more ${arrows.join(" ")}`;
-  canvas.nextElementSibling.hidden = !arrows.length;
+  // Only boxes and arrows count, not the blank margin around them.
+  const drawn = canvas.querySelector("svg > g").getBoundingClientRect();
+  const { left, top } = canvas.getBoundingClientRect();
+  const hiddenPixels = {
+    "←": left - drawn.left,
+    "↑": top - drawn.top,
+    "↓": drawn.bottom - (top + canvas.clientHeight),
+    "→": drawn.right - (left + canvas.clientWidth),
+  };
+  const arrows = Object.keys(hiddenPixels).filter((arrow) => hiddenPixels[arrow] > 3);
+  const hint = canvas.nextElementSibling;
+  hint.firstElementChild.textContent = `scroll for more ${arrows.join(" ")}`;
+  hint.hidden = !drawn.width || !arrows.length;
 }
 
 // A code is 0 for zero, 65535 for not finite, or 1 + 1024ths of a halving below the greatest.
-function readCell(map, x, y) {
-  const { naturalWidth: width, naturalHeight: height } = map.firstElementChild;
-  const cell = (share, cells) => Math.max(0, Math.min(cells - 1, Math.floor(share * cells)));
-  const [column, row] = [cell(x, width), cell(y, height)];
+function cellValue(map, cell) {
   const bytes = atob(map.dataset.codes);
-  const at = 2 * (row * width + column);
-  const code = bytes.charCodeAt(at) + 256 * bytes.charCodeAt(at + 1);
+  const code = bytes.charCodeAt(2 * cell) + 256 * bytes.charCodeAt(2 * cell + 1);
   const size = Number((map.dataset.greatest * 2 ** ((1 - code) / 1024)).toPrecision(3));
-  const value = { 0: "0", 65534: `under ${size}`, 65535: "not finite" }[code] ?? size;
-  const span = (index, cells, length) => {
-    const [first, next] = [index, index + 1].map((edge) => Math.ceil((edge * length) / cells));
-    return next - first > 1 ? `${first}–${next - 1}` : first;
-  };
-  const rows = map.dataset.rows > 1 ? `${span(row, height, map.dataset.rows)}, ` : "";
-  return `[${rows}${span(column, width, map.dataset.columns)}] ${map.dataset.quantity} ${value}`;
+  return { 0: "0", 65534: `under ${size}`, 65535: "not finite" }[code] ?? size;
 }
 
-// Left to itself, Firefox follows a link into a picture only as far as the picture's top.
+// The tensor's index along `axes`, which are flattened into one side of the map.
+// Where a cell holds several values, an axis has a range, and the axes after it have ":".
+function cellIndex(cell, cells, axes) {
+  let stride = axes.reduce((product, length) => product * length, 1);
+  const first = Math.ceil((cell * stride) / cells);
+  const last = Math.ceil(((cell + 1) * stride) / cells) - 1;
+  const index = [];
+  let hasRange = false;
+  for (const length of axes) {
+    stride /= length;
+    const [from, to] = [first, last].map((place) => Math.floor(place / stride) % length);
+    if (hasRange) index.push(":");
+    else index.push(from === to ? from : `${from}–${to}`);
+    hasRange ||= from !== to;
+  }
+  return index;
+}
+
+// x and y are shares of the map's width and height.
+function readCell(map, x, y) {
+  const { naturalWidth: width, naturalHeight: height } = map.firstElementChild;
+  const cellAt = (share, cells) => Math.max(0, Math.min(cells - 1, Math.floor(share * cells)));
+  const [column, row] = [cellAt(x, width), cellAt(y, height)];
+  const across = map.dataset.shape.split(",").map(Number);
+  const down = across.length > 1 ? [across.shift()] : [];
+  const index = [...cellIndex(row, height, down), ...cellIndex(column, width, across)];
+  return `[${index.join(", ")}] ${map.dataset.quantity} ${cellValue(map, row * width + column)}`;
+}
+
+// Firefox follows a link into a picture only as far as the picture's top.
 for (const link of document.querySelectorAll(".back")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
@@ -118,11 +144,51 @@ for (const kind of ["pointermove", "pointerdown", "scroll"]) {
   });
 }
 
-const theme = document.getElementById("theme");
-theme.ariaPressed = matchMedia("(prefers-color-scheme: dark)").matches;
-theme.addEventListener("click", () => {
-  const isDark = theme.ariaPressed !== "true";
-  theme.ariaPressed = isDark;
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
-});
-theme.hidden = document.querySelector(".keys").hidden = false;
+const root = document.documentElement;
+
+function setUpThemeSwitch() {
+  const button = document.getElementById("theme");
+  // A browser may forbid storage. The switch then works until the page is closed.
+  try {
+    if (localStorage.nirTheme) root.dataset.theme = localStorage.nirTheme;
+  } catch {}
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
+  button.ariaPressed = root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark;
+  button.addEventListener("click", () => {
+    const isDark = button.ariaPressed !== "true";
+    button.ariaPressed = isDark;
+    root.dataset.theme = isDark ? "dark" : "light";
+    try {
+      localStorage.nirTheme = root.dataset.theme;
+    } catch {}
+  });
+  button.hidden = document.querySelector(".keys").hidden = false;
+}
+
+// In a notebook the page is in a frame. It changes nothing outside but that frame's height.
+function fitIntoNotebook(frame) {
+  function fit() {
+    frame.style.height = `${Math.ceil(document.body.getBoundingClientRect().height)}px`;
+  }
+  // Light text around the frame means that the notebook has a dark theme.
+  function followTheme() {
+    const [red, green, blue] = getComputedStyle(frame).color.match(/[\d.]+/g)?.map(Number) ?? [];
+    root.dataset.theme = red + green + blue > 384 ? "dark" : "light";
+  }
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(document.body);
+  // No event tells a frame that the notebook's theme has changed.
+  setInterval(followTheme, 1000);
+  followTheme();
+  // A plain link would add to the notebook's history, and scroll it.
+  for (const link of document.querySelectorAll('a[href^="#"]:not(.back)')) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      const card = document.querySelector(link.getAttribute("href"));
+      card.focus({ preventScroll: true });
+      scrollBy(0, card.getBoundingClientRect().top - 16);
+    });
+  }
+}
+
+if (!root.classList.contains("notebook")) setUpThemeSwitch();
+else if (frameElement) fitIntoNotebook(frameElement);
