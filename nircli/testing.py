@@ -3,9 +3,7 @@
 from typing import Any
 
 from nircli.api.comparing import diff
-from nircli.api.files import Model, opened
-from nircli.render.terminal.diff import diff_lines
-from nircli.render.terminal.lines import plain
+from nircli.api.files import Model
 
 __all__ = ["assert_same"]
 
@@ -16,7 +14,6 @@ def assert_same(a: Model, b: Model, **options: Any) -> None:
     Takes the options of `nircli.diff`.
     """
     __tracebackhide__ = True
-    with opened(a) as old, opened(b) as new:
-        report = diff(old, new, **options)
-        if report.failed:
-            raise AssertionError(f"the models differ\n{plain(diff_lines(report))}")
+    report = diff(a, b, **options)
+    if report.failed:
+        raise AssertionError(f"the models differ\n{report}")

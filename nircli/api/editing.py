@@ -4,11 +4,13 @@ The result reads untouched tensors from the original file; `save` writes it. An 
 add an error raises `NirError`, unless `force` is given.
 """
 
+import dataclasses
 from collections.abc import Iterable, Mapping
 
 from nircli.api.files import Model, as_graph
 from nircli.compare.options import several
 from nircli.model.graph import Graph
+from nircli.rewrite.edit import Edit
 from nircli.rewrite.edits import composing, extracting, nesting, replacing, rewiring, stamping
 from nircli.rewrite.edits.replacing import Replacement
 from nircli.rewrite.guard import guarded
@@ -28,7 +30,7 @@ def replace(
     """Set a node's `fields` to numbers, arrays or text; change its `type`; or take the node at
     `source_node` (by default the same path) from `source`. With `all`, `node` may match several."""
     wanted = _replacement(fields, type, source, source_node)
-    return guarded(replacing.replace_nodes(as_graph(model), node, wanted, all), force)
+    return edited(replacing.replace_nodes(as_graph(model), node, wanted, all), force)
 
 
 def insert(
@@ -44,7 +46,7 @@ def insert(
 ) -> Graph:
     """Put a node between `after` and all its users: a new one of `type`, or one from `source`."""
     wanted = _replacement(fields, type, source, source_node)
-    return guarded(replacing.insert_node(as_graph(model), after, name, wanted), force)
+    return edited(replacing.insert_node(as_graph(model), after, name, wanted), force)
 
 
 def rewire(
@@ -61,32 +63,32 @@ def rewire(
     nodes that this cuts off from every Output."""
     root, spared = as_graph(model), several(spare)
     edit = rewiring.rewire(root, node, new, spared, prune=prune, every=all, force=force)
-    return guarded(edit, force)
+    return edited(edit, force)
 
 
 def remove(model: Model, node: str, *, all: bool = False, force: bool = False) -> Graph:
     """Remove a node, and join its producers to its users."""
-    return guarded(rewiring.remove(as_graph(model), node, all), force)
+    return edited(rewiring.remove(as_graph(model), node, all), force)
 
 
 def rename(model: Model, node: str, to: str, *, force: bool = False) -> Graph:
     """Rename a node, in every edge too. `to` is a name in the node's own graph."""
-    return guarded(rewiring.rename(as_graph(model), node, to), force)
+    return edited(rewiring.rename(as_graph(model), node, to), force)
 
 
 def extract(model: Model, nodes: str | Iterable[str], *, force: bool = False) -> Graph:
     """Keep these nodes of one graph, with an Input or Output where edges are cut."""
-    return guarded(extracting.extract(as_graph(model), several(nodes)), force)
+    return edited(extracting.extract(as_graph(model), several(nodes)), force)
 
 
 def flatten(model: Model, *, force: bool = False) -> Graph:
     """Inline every subgraph, naming its nodes `outer.inner`."""
-    return guarded(nesting.flatten(as_graph(model)), force)
+    return edited(nesting.flatten(as_graph(model)), force)
 
 
 def nest(model: Model, nodes: str | Iterable[str], name: str, *, force: bool = False) -> Graph:
     """Move these nodes of one graph into a new subgraph."""
-    return guarded(nesting.nest(as_graph(model), several(nodes), name), force)
+    return edited(nesting.nest(as_graph(model), several(nodes), name), force)
 
 
 def compose(
@@ -94,19 +96,27 @@ def compose(
 ) -> Graph:
     """Feed the Outputs of `first` to the Inputs of `second`. `connect` holds (Output, Input)
     pairs, and is needed where the ports' number and names leave a choice."""
-    return guarded(composing.compose(as_graph(first), as_graph(second), list(connect)), force)
+    return edited(composing.compose(as_graph(first), as_graph(second), list(connect)), force)
 
 
 def stamp(model: Model) -> Graph:
     """Give each node without an id a random one. `nir` 1.0.4 cannot read a stamped file."""
-    return stamping.stamp(as_graph(model)).after
+    return edited(stamping.stamp(as_graph(model)), force=True)
 
 
 def simplify(model: Model, *, force: bool = False) -> Graph:
     """Drop the nodes that do nothing, and fuse linear ones. The result is the same by function."""
     from nircli.workflows.simplifying import simplified
 
-    return guarded(simplified(as_graph(model)), force)
+    return edited(simplified(as_graph(model)), force)
+
+
+def edited(edit: Edit, force: bool) -> Graph:
+    """Guard an edit, and return its result as a graph that can show what the edit did."""
+    result = guarded(edit, force)
+    # A copy forgets the edit that made it, so a long chain of edits does not fill the memory.
+    before = dataclasses.replace(edit.before)
+    return result.as_result_of(dataclasses.replace(edit, before=before, after=result, others=()))
 
 
 def _replacement(

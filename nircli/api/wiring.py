@@ -1,18 +1,23 @@
-"""Sets the functions of `nircli.model.hooks`. Each imports its code only when it is called."""
+"""Sets the functions of `nircli.model.hooks`."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
 
-from nircli.model import hooks
-
-if TYPE_CHECKING:
-    from nircli.model.graph import Graph
+from nircli.model.hooks import HOOKS
 
 
 def set_hooks() -> None:
-    hooks.to_nir = _to_nir
+    HOOKS.to_nir = _lazy("nircli.storage.memory", "to_upstream")
+    HOOKS.full_text = _lazy("nircli.api.showing", "full_text")
+    HOOKS.short_text = _lazy("nircli.api.showing", "short_text")
+    HOOKS.notebook_html = _lazy("nircli.api.showing", "notebook_html")
 
 
-def _to_nir(graph: "Graph", **options: Any) -> Any:
-    from nircli.storage.memory import to_upstream
+def _lazy(module: str, function: str) -> Callable[..., Any]:
+    """Return a function whose module is imported only when it is called."""
 
-    return to_upstream(graph, **options)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return getattr(import_module(module), function)(*arguments, **keywords)
+
+    return call

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nircli.compare.options import By, ChangeClass, Options
 from nircli.errors import NirError
 from nircli.model.graph import Graph
+from nircli.model.hooks import ShowsItself
 from nircli.model.primitives import FieldSpec
 from nircli.model.tensor import Scalar, Tensor
 
@@ -139,8 +140,8 @@ class CaveatKind(StrEnum):
     PERMUTED = "permuted"
 
 
-@dataclass(frozen=True, eq=False)
-class Report:
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(ShowsItself):
     """`pairs` maps the path of every paired node in `a` to its path in `b`, the root's included.
 
     With `options.flatten`, `a` and `b` are the flattened graphs; by function, the layers alone.
@@ -201,9 +202,6 @@ class Report:
         if self.options.by is By.FUNCTION:
             data["neutral"] = [{"kind": each.kind, "node": each.node} for each in self.neutral]
         return data | ({"behaviour": self.behaviour.to_dict()} if self.behaviour else {})
-
-    def __repr__(self) -> str:
-        return f"<Report of {len(self.changes)} changes>"
 
 
 class Unreadable(NamedTuple):

@@ -1,12 +1,13 @@
 """A graph of named nodes, faults included: repeated edges, and edges to nodes that are missing."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
-from nircli.model import hooks
+from nircli.model.hooks import HOOKS, ShowsItself
 from nircli.model.names import join, prefixes
 from nircli.model.node import Node
 from nircli.model.order import dataflow_order
@@ -27,10 +28,12 @@ class Envelope:
     version: Tensor | None
     extras: Node
     close: Callable[[], None]
+    # Opens the file again for a `with` block, if it was closed.
+    reopened: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph(Node):
+class Graph(ShowsItself, Node):
     """One level of a model; a subgraph is a `Graph` among the `nodes`.
 
     The root of a file is always a `Graph`, and has an `envelope`. Where the file holds a bare node,
@@ -41,6 +44,8 @@ class Graph(Node):
     nodes: Mapping[str, Node] = field(default_factory=dict)
     edges: tuple[Edge, ...] = ()
     envelope: Envelope | None = None
+    # The edit that the library made this graph with. A copy of the graph does not keep it.
+    made_by: object = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -182,7 +187,13 @@ class Graph(Node):
 
     def to_nir(self, **options: Any) -> Any:
         """This model as a `nir.NIRGraph`, wholly in memory. `options` go to `nir.read`."""
-        return hooks.to_nir(self, **options)
+        return HOOKS.to_nir(self, **options)
+
+    def as_result_of(self, edit: object) -> "Graph":
+        """Return a copy that shows what the edit did when it is printed."""
+        result = replace(self)
+        object.__setattr__(result, "made_by", edit)
+        return result
 
     def close(self) -> None:
         """Close the file that the tensors are read from."""
@@ -194,6 +205,3 @@ class Graph(Node):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def __repr__(self) -> str:
-        return f"<Graph of {len(self.nodes)} nodes and {len(self.edges)} edges>"

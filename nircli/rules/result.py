@@ -1,9 +1,11 @@
 """The outcome of checking one model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from nircli.errors import NirError
+from nircli.model.graph import Graph
+from nircli.model.hooks import ShowsItself
 from nircli.rules.finding import Finding, Level
 
 if TYPE_CHECKING:
@@ -11,17 +13,21 @@ if TYPE_CHECKING:
     from nircli.rules.chips.target import Target
 
 
-@dataclass(frozen=True)
-class Result:
-    """`excepted` counts the findings that exceptions left out. `error` kept it from an answer."""
+@dataclass(frozen=True, repr=False)
+class Result(ShowsItself):
+    """What `nir check` found in one file."""
 
     path: str
     findings: tuple[Finding, ...] = ()
+    # The number of findings that the configuration's exceptions left out.
     excepted: int = 0
     strict: bool = False
     target: "Target | None" = None
     usage: "tuple[Use, ...]" = ()
+    # Why the file could not be checked.
     error: NirError | None = None
+    # The library keeps the model, to draw it in a notebook.
+    graph: Graph | None = field(default=None, compare=False)
 
     def fails_on(self, finding: Finding) -> bool:
         return self.strict or finding.level is Level.ERROR
@@ -42,6 +48,3 @@ class Result:
                 "not_checked": list(self.target.not_checked),
             }
         return data | ({"error": str(self.error)} if self.error else {})
-
-    def __repr__(self) -> str:
-        return f"<Result of {len(self.findings)} findings>"

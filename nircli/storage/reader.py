@@ -44,7 +44,8 @@ def _root(source: Source, tree: Group) -> Graph:
         del tree.members["version"]
     else:
         version = None
-    envelope = Envelope(source.label, version, _plain_node(source, "", tree), source.close)
+    extras = _plain_node(source, "", tree)
+    envelope = Envelope(source.label, version, extras, source.close, source.reopened)
     node = _node(source, top)
     if isinstance(node, Graph):
         return replace(node, envelope=envelope)

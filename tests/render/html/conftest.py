@@ -43,6 +43,15 @@ class Reader:
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.emulate("setEmulatedMedia", {"features": features})
 
+    def use_a_phone(self):
+        phone = {"width": 380, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+        self.emulate("setDeviceMetricsOverride", phone)
+
+    def boxes(self, selector):
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .map((each) => each.getBoundingClientRect().toJSON())"""
+        return self.browser.execute_script(script, selector)
+
     def is_dark(self):
         colour = self.all("body")[0].value_of_css_property("background-color")
         return int(re.search(r"\d+", colour)[0]) < 128
@@ -60,3 +69,7 @@ def reader(browser, tmp_path):
     # Script errors, and anything that the page's policy had to block.
     assert browser.name == "firefox" or browser.get_log("browser") == []
     browser.set_window_size(1280, 900)
+    browser.execute_script("try { localStorage.clear() } catch {}")
+    if browser.name != "firefox":
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})

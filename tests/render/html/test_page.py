@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from selenium.webdriver import Keys
 
-from nircli.render.html import page as html
+from nircli.render.html.limits import Limits
 from nircli.render.html.page import diff_page, model_page
 from tests.support.command import run
 from tests.support.memory import build
@@ -39,7 +39,8 @@ def test_each_changed_tensor_has_its_plots_and_nothing_is_fetched(reader, retrai
     assert reader.texts(".verdict b") == ["Different"]
     assert reader.texts("summary code") == ["weight", "bias"] * 2
     assert len(reader.all(".histogram .before ~ path.after")) == 4
-    assert [image.get_property("naturalWidth") for image in reader.all(".heat img")][:2] == [12, 16]
+    images = reader.all(".heat img.on-light")
+    assert [image.get_property("naturalWidth") for image in images[:2]] == [12, 16]
     assert reader.browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
@@ -71,6 +72,9 @@ def test_the_theme_follows_the_system_until_it_is_switched(reader, retrained, sc
     assert reader.is_dark() == (scheme == "dark")
     reader.press(Keys.TAB, Keys.ENTER)
     assert reader.is_dark() != (scheme == "dark")
+    reader.open(retrained)
+    assert reader.is_dark() != (scheme == "dark"), "the switch is remembered"
+    assert reader.all("#theme")[0].get_attribute("aria-pressed") == str(scheme != "dark").lower()
 
 
 def test_the_heat_map_shows_where_even_one_tiny_change_is(reader):
@@ -91,16 +95,21 @@ def test_names_and_metadata_stay_text(reader):
         assert set(map(shown, names)) <= set(reader.texts(".title"))
         assert {f"metadata/{shown(name)}" for name in names} <= set(reader.texts("code"))
         assert len(reader.all("script")) == 1
-        assert len(reader.all("img")) == len(names)
+        assert len(reader.all("img")) == 2 * len(names)
 
 
 def test_a_narrow_window_does_not_scroll_sideways(reader, retrained):
-    phone = {"width": 380, "height": 700, "deviceScaleFactor": 1, "mobile": False}
-    reader.emulate("setDeviceMetricsOverride", phone)
+    reader.use_a_phone()
     reader.open(retrained)
-    width = reader.browser.execute_script("return document.documentElement.scrollWidth")
-    reader.emulate("clearDeviceMetricsOverride", {})
-    assert width <= 380
+    assert reader.value("document.documentElement.scrollWidth") <= 380
+
+
+def test_on_a_phone_bars_start_together_and_links_fit_a_finger(reader, retrained):
+    reader.use_a_phone()
+    reader.open(retrained)
+    bars = reader.boxes(".bar-of")
+    assert len(bars) == 4 and len({(bar["left"], bar["width"]) for bar in bars}) == 1
+    assert min(box["height"] for box in reader.boxes(".ranking a, .back, summary, button")) >= 44
 
 
 def test_directories_get_an_index_and_links_that_lead_somewhere(reader, tmp_path):
@@ -122,12 +131,10 @@ def test_marked_nodes_come_first(reader):
     assert reader.texts(".box.matched .name") == ["* c"]
 
 
-def test_what_does_not_fit_is_counted(monkeypatch):
-    monkeypatch.setattr(html, "_MOST_ROWS", 40)
-    monkeypatch.setattr(html, "_MOST_PLOTS", 5)
+def test_what_does_not_fit_is_counted():
     a, b = (chain(2, **{f"v{n}": scale(v, 3) for n in range(50)}) for v in (1, 2))
     b["nodes"]["v49"] = scale(1, 2, 3)
-    page = diff_page([compared(a, b)])
+    page = diff_page([compared(a, b)], limits=Limits(rows=40, plots=5))
     assert re.findall(r'"title">(\w+)', page) == [*(f"v{n}" for n in range(19)), "v49"]
     assert "leaves out 30 nodes" in page
     assert page.count("<summary class") == 5 and "plots 5 of 20 tensors" in page
@@ -144,7 +151,7 @@ def test_memory_and_size_do_not_grow_with_a_tensor():
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert len(page) < 50_000
+    assert len(page) < 70_000
     assert peak < 1.5 * weight.nbytes
 
 

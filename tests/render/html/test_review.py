@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from selenium.webdriver import ActionChains
 
 from nircli.render.html.page import diff_page, model_page
@@ -13,11 +14,23 @@ from tests.support.memory import build
 from tests.support.models import chain, fixture, graph, lif, linear, port, scale, write
 from tests.support.pictures import compared
 
-PIXEL = """(() => [...document.querySelectorAll(".map img")].map((image) => {
+PIXEL = """(() => [...document.querySelectorAll(".map img.on-light")].map((image) => {
   const canvas = new OffscreenCanvas(1, 1).getContext("2d");
   canvas.drawImage(image, 0, 0);
   return canvas.getImageData(0, 0, 1, 1).data[3];
 }))()"""
+BRIGHTNESS = """(() => {
+  const image = [...document.querySelectorAll(".map img")].find((each) => each.checkVisibility());
+  const canvas = new OffscreenCanvas(image.naturalWidth, 1)
+    .getContext("2d", { willReadFrequently: true });
+  canvas.fillStyle = getComputedStyle(image.parentElement).backgroundColor;
+  canvas.fillRect(0, 0, image.naturalWidth, 1);
+  canvas.drawImage(image, 0, 0);
+  return [...Array(image.naturalWidth).keys()].map((x) => {
+    const [red, green, blue] = canvas.getImageData(x, 0, 1, 1).data;
+    return 0.21 * red + 0.72 * green + 0.07 * blue;
+  });
+})()"""
 IS_IN_VIEW = """((box) => box.top >= 0 && box.top < innerHeight)(
   document.querySelector("{}").getBoundingClientRect())"""
 
@@ -46,6 +59,59 @@ def test_heat_maps_share_a_scale_and_have_ticks_and_values(reader):
     assert reader.texts("#pointer") == ["[1, 3] |Δ| 0.8"]
 
 
+def convolution(weight):
+    settings = {"stride": 1, "padding": 0, "dilation": 1, "groups": 1}
+    node = {"type": "Conv2d", "weight": weight, "bias": np.zeros(len(weight)), **settings}
+    return graph({"conv": node}, [])
+
+
+@pytest.mark.parametrize(
+    ("shape", "index", "said"),
+    [
+        ((8, 4, 3, 3), (5, 2, 1, 2), "[5, 2, 1, 2]"),
+        ((128, 64, 2, 2), (101, 40, 1, 0), "[100–101, 40, 1, 0–1]"),
+        ((4, 256, 3, 3), (1, 77, 2, 0), "[1, 76–77, :, :]"),
+    ],
+)
+def test_a_convolution_has_named_axes_and_its_real_index(reader, shape, index, said):
+    changed = np.ones(shape)
+    changed[index] = 3
+    reader.open(diff_page([compared(convolution(np.ones(shape)), convolution(changed))]))
+    down, across = reader.texts(".heat .label")
+    assert down == "output channel" and across.startswith("input channel (")
+    assert max(map(int, reader.texts(".heat .x.ticks span"))) < shape[1]
+    x = (np.ravel_multi_index(index[1:], shape[1:]) + 0.5) / np.prod(shape[1:])
+    y = (index[0] + 0.5) / shape[0]
+    assert reader.value(f"readCell(document.querySelector('.map'), {x}, {y})") == f"{said} |Δ| 2"
+
+
+@pytest.mark.parametrize(("scheme", "direction"), [("light", -1), ("dark", 1)])
+def test_a_greater_change_stands_out_more_in_either_theme(reader, scheme, direction):
+    changes = np.array([0, *np.logspace(-3, 0.9, 9)])
+    a, b = (chain(10, s=scale(*values)) for values in (np.ones(10), 1 + changes))
+    reader.prefer(scheme)
+    reader.open(diff_page([compared(a, b)]))
+    assert (direction * np.diff(reader.value(BRIGHTNESS)) > 0).all()
+
+
+def test_a_loop_through_a_missing_node_is_marked(reader):
+    tree = chain(2, n=lif(2))
+    tree["edges"] += [("n", "gone"), ("gone", "n")]
+    for page in (model_page(build(tree)), diff_page([compared(chain(2, n=lif(2)), tree)])):
+        reader.open(page)
+        assert len(reader.all(".arrow.loop")) == 1
+
+
+def test_a_picture_whose_margin_alone_is_cut_has_no_more(reader):
+    reader.open(model_page(build(layers(4))))
+    (drawing,) = reader.boxes(".drawing")
+    for cut, has_more in ((100, True), (10, False), (0, False)):
+        height = f"{drawing['height'] - cut}px"
+        reader.value(f"document.querySelector('.graph').style.maxHeight = '{height}'")
+        reader.value("sayWhatIsCut(document.querySelector('.canvas'))")
+        assert reader.all(".more span")[0].is_displayed() == has_more
+
+
 def test_a_loop_is_marked_and_a_missing_node_explained(reader):
     tree = chain(2, n=lif(2))
     tree["nodes"]["back"] = scale(1, 2)
@@ -64,9 +130,9 @@ def test_a_cut_picture_says_so_on_a_phone(reader):
     wide = graph({"input": port("Input", 1), **middle, "output": port("Output", 1)}, edges)
     reader.browser.set_window_size(500, 800)
     reader.open(model_page(build(wide)))
-    assert re.search("scroll for more.*[←→]", reader.all(".more")[0].text)
+    assert re.search("scroll for more.*[←→]", reader.all(".more span")[0].text)
     reader.open(model_page(build(chain(1, s=scale(1)))))
-    assert not reader.all(".more")[0].is_displayed()
+    assert not reader.all(".more span")[0].is_displayed()
 
 
 def test_a_card_leads_back_to_its_node(reader):
