@@ -16,8 +16,8 @@ from nircli.model.tensor import Scalar, Tensor
 
 if TYPE_CHECKING:
     from nircli.compare.behaviour import Behaviour
-    from nircli.equivalence.differences import Neutral
-    from nircli.equivalence.normal_form import Origin
+    from nircli.equivalence.layers import Route
+    from nircli.equivalence.neutral import Neutral
 
 
 # As git names the side of a diff that has no file, on every system.
@@ -95,7 +95,7 @@ class Change:
     before: Tensor | None = None
     after: Tensor | None = None
     spec: FieldSpec | None = None
-    origin: "Origin | None" = None
+    origin: "Route | None" = None
 
     def is_a_difference(self, by: By) -> bool:
         """By structure, a renamed port is listed only so that it can fail, and is no difference."""
