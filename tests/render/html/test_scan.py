@@ -32,7 +32,7 @@ class Chunked(ArrayTensor):
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_SIZE", 40)
-    monkeypatch.setattr("nircli.model.tensor._TOO_SMALL_TO_CUT", 0)
+    monkeypatch.setattr("nircli.model.tensor._MOST_VALUES_READ_AT_ONCE", 0)
 
 
 @pytest.mark.parametrize("shape", [(5,), (300,), (7, 5), (41, 33), (9, 4, 5, 7), (50, 1)])
