@@ -1,4 +1,4 @@
-"""The walks of a model that match a pattern: for each first and last node, the shortest."""
+"""Find the walks that match a pattern: the shortest for each first and last node."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from nircli import progress
-from nircli.analysis.lightest import PathTree
 from nircli.analysis.patterns import WalkPattern
 from nircli.analysis.search import Search, shortest_ends
+from nircli.analysis.shortest_paths import PathTree
 from nircli.analysis.terms import Named, NoneOf, Term, terms_of
 from nircli.analysis.transducer import EPSILON, Arc, State
 from nircli.circuit.circuit import lower
@@ -21,8 +21,11 @@ MOST_STEPS = 2_000_000
 
 @dataclass(frozen=True)
 class Walk:
-    """`terms` has the term that took each node. `edges` has the stored edges that it follows,
-    those to and from subgraphs and their ports included."""
+    """One match.
+
+    `terms` has the term that matched each node. `edges` has the stored edges that the walk follows,
+    including those to and from subgraphs and their ports.
+    """
 
     nodes: tuple[str, ...]
     terms: tuple[Term, ...]
@@ -30,7 +33,7 @@ class Walk:
 
 
 class _Match(NamedTuple):
-    """A walk that is known, but not yet traced. `order` is (first node, length, last node)."""
+    """A match whose nodes are not listed yet. `order` is (first node, length, last node)."""
 
     order: tuple[int, int, int]
     tree: PathTree
@@ -38,7 +41,7 @@ class _Match(NamedTuple):
 
 
 def find_walks(root: Graph, pattern: WalkPattern, limit: int | None = None) -> list[Walk]:
-    """Ordered by first node, then by length. A `limit` gives the start of the same list."""
+    """Return the matches, by first node and then by length. `limit` keeps the first ones."""
     search = Search(root, pattern)
     with progress.task("Searching", len(search.anchors)):
         matches = _matches(search)
@@ -47,7 +50,9 @@ def find_walks(root: Graph, pattern: WalkPattern, limit: int | None = None) -> l
         walks: list[Walk] = []
         steps = 0
         while len(walks) != limit and (match := next(matches, None)):
-            if (steps := steps + match.order[1]) > MOST_STEPS:
+            _, length, _ = match.order
+            steps += length
+            if steps > MOST_STEPS:
                 raise NirError(
                     f"cannot list the matches in {root.label}",
                     f"together they are over {MOST_STEPS:,} nodes long",
@@ -78,16 +83,16 @@ def _walk(arcs: list[Arc], backward: bool) -> Walk:
 
 
 def idle_terms(root: Graph, pattern: WalkPattern) -> list[Term]:
-    """The terms that take no node of this model, and the names under a `!` that exclude none."""
+    """The terms that match no node of this model, and the names after a `!` that exclude none."""
     steps = lower(root).steps
     terms = list(terms_of(pattern.expression))
     for term in terms:
         if isinstance(term, NoneOf):
             terms += (each for each in term.excluded if isinstance(each, Named | NoneOf))
     distinct = {term.text: term for term in terms}
-    return [term for term in distinct.values() if not term.takes(steps)]
+    return [term for term in distinct.values() if not term.matching(steps)]
 
 
 def idle_names(root: Graph, pattern: WalkPattern) -> list[Named]:
-    """The `name:` terms among those. Unlike a type, a name cannot be checked when it is parsed."""
+    """The `name:` terms that match no node. The parser can check types, but not names."""
     return [term for term in idle_terms(root, pattern) if isinstance(term, Named)]

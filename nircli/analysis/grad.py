@@ -22,7 +22,7 @@ _TRAINED_TENSOR_MODE = 1
 
 @dataclass(frozen=True)
 class NodeGradient:
-    """`trained` and `frozen` divide the node's trainable fields between them."""
+    """The gradient at one node. Each trainable field is either `trained` or `frozen`."""
 
     path: str
     node: Node
@@ -36,14 +36,14 @@ class NodeGradient:
 
 @dataclass(frozen=True)
 class Gradients:
-    """`loops` has the nodes of each cycle on the gradient path; cycles that touch count as one."""
+    """The gradient at every node. `loops` lists its cycles; cycles that touch count as one."""
 
     nodes: tuple[NodeGradient, ...]
     loops: tuple[tuple[str, ...], ...]
 
 
 def trainable_fields(node: Node) -> tuple[str, ...]:
-    """An unknown type is taken to train whatever has the name of a weight."""
+    """The node's weights. For an unknown type, those are the fields named like a weight."""
     specs = node.specs if node.primitive else FIELDS
     return tuple(f for f, spec in specs.items() if spec.role is Role.WEIGHT and f in node.fields)
 
@@ -59,7 +59,7 @@ def trainable_nodes(root: Graph, selector: str) -> set[str]:
 
 
 def trace_gradients(root: Graph, training: Collection[str] | None = None) -> Gradients:
-    """`training` holds the paths of the nodes to train; None trains them all."""
+    """Work out where gradients pass. `training` has the paths to train; None trains all."""
     circuit = lower(root)
     steps = circuit.steps
     trained = {
@@ -68,7 +68,8 @@ def trace_gradients(root: Graph, training: Collection[str] | None = None) -> Gra
     }
     # An Input is given from outside, so no gradient passes into one.
     inputs = set(circuit.inputs)
-    circuit = replace(circuit, wires=tuple(w for w in circuit.wires if w.target not in inputs))
+    wires = tuple(wire for wire in circuit.wires if wire.target not in inputs)
+    circuit = replace(circuit, wires=wires)
     flow = circuit.step_network
     loop_of = {path: number for number, loop in enumerate(circuit.loops) for path in loop}
     modes = _modes(flow, steps, trained, loop_of)
@@ -100,7 +101,10 @@ def _modes(
     trained: Mapping[str, Sequence[str]],
     in_loop: Collection[str],
 ) -> dict[str, int]:
-    """The modes that are not 0. Reverse modes need only a count; the rest follow one operand."""
+    """Return the modes that are not 0.
+
+    A reverse mode is a count of operands. Any other mode follows from that of the one operand.
+    """
     carrying = reached(flow, (path for path in steps if trained[path]))
     operands: dict[str, list[str]] = defaultdict(list)
     for source, target in flow.edges(carrying):
@@ -108,11 +112,11 @@ def _modes(
     modes: dict[str, int] = {}
     followers: dict[str, list[str]] = defaultdict(list)
     for path in carrying:
-        node, count = steps[path], len(operands[path]) + len(trained[path])
+        node = steps[path]
+        count = len(operands[path]) + len(trained[path])
         copies = node.type == OUTPUT and flow.in_degree(path) == 1
-        if not (
-            copies or (count == 1 and node.rule is ShapeRule.ELEMENTWISE and path not in in_loop)
-        ):
+        is_forward = count == 1 and node.rule is ShapeRule.ELEMENTWISE and path not in in_loop
+        if not copies and not is_forward:
             modes[path] = -count
         elif operands[path]:
             followers[operands[path][0]].append(path)

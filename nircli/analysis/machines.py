@@ -12,17 +12,18 @@ from nircli.analysis.terms import Anything, Choice, Expression, Series, Term
 from nircli.analysis.transducer import EPSILON, Arc, Transducer
 from nircli.circuit.circuit import Circuit
 
-# A step weighs 1, and `_` a little more: too little to favour a longer walk, but enough that a
-# term that names the node takes it wherever one can.
+# A step weighs 1, and `_` slightly more. So any other term is preferred where it can match the
+# node, but a longer walk is never preferred.
 _WILDCARD_WEIGHT = 2.0**-24
 
 _BEFORE = "before"
 
 
 def model_transducer(circuit: Circuit, wanted: Collection[str], *, backward: bool) -> Transducer:
-    """The state after a step is the node's path. Arcs into the ports of subgraphs emit nothing.
+    """Build the transducer from a model's edges to its nodes. A state is a node's path.
 
-    Steps that are not `wanted` are left out. It has no start until `beginning_at` gives it some.
+    Arcs into the ports of subgraphs emit nothing. Nodes that are not `wanted` are left out. There
+    is no start state until `beginning_at` adds some.
     """
     steps = circuit.steps
     unwanted = set(steps).difference(wanted)
@@ -38,7 +39,7 @@ def model_transducer(circuit: Circuit, wanted: Collection[str], *, backward: boo
 
 
 def beginning_at(model: Transducer, paths: Iterable[str]) -> Transducer:
-    """The walks of `model` whose first step is one of `paths`; a start state for each."""
+    """Add a start state for each of `paths`, so that walks begin at those nodes."""
     arcs = [Arc((_BEFORE, path), path, EPSILON, path, 1.0) for path in paths]
     return model.restarted(arcs, (arc.source for arc in arcs))
 
@@ -46,7 +47,7 @@ def beginning_at(model: Transducer, paths: Iterable[str]) -> Transducer:
 def pattern_transducer(
     expression: Expression, usable: Collection[Term], *, backward: bool
 ) -> Transducer:
-    """Thompson's construction. A term that is not `usable` gets no arc."""
+    """Build a pattern's transducer by Thompson's construction. Only `usable` terms get an arc."""
     start, accept = 0, 1
     fresh = count(2)
 
@@ -68,7 +69,10 @@ def pattern_transducer(
             yield Arc(source, target)
         elif part.optional or isinstance(part.part, Term):
             loop = next(fresh)
-            yield from [Arc(source, loop)] if part.optional else between(part.part, source, loop)
+            if part.optional:
+                yield Arc(source, loop)
+            else:
+                yield from between(part.part, source, loop)
             yield from between(part.part, loop, loop)
             yield Arc(loop, target)
         else:
@@ -80,10 +84,10 @@ def pattern_transducer(
 
 
 def _shortened(arcs: list[Arc], start: int, accept: int) -> Transducer:
-    """Without the epsilon arcs that decide nothing: composing repeats each for every node.
+    """Remove needless epsilon arcs, since composition would repeat each for every node.
 
-    A state whose one way in is an epsilon is the state before it, and a state with an epsilon to
-    the accepting one can accept by itself.
+    A state whose only way in is an epsilon is merged with the state before it. A state with an
+    epsilon to the accepting state becomes accepting itself.
     """
     ways_in = Counter(arc.target for arc in arcs)
     epsilons = [arc for arc in arcs if arc.input is EPSILON]

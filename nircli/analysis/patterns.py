@@ -51,7 +51,7 @@ class WalkPattern:
 
 
 def parse_pattern(text: str, known_types: Collection[str] | None) -> WalkPattern:
-    """A type must be a primitive or among `known_types`; with None, any type passes."""
+    """Parse a pattern. A type must be a primitive or in `known_types`, unless that is None."""
     if len(text) > MOST_CHARACTERS:
         raise NirError(
             "cannot use the pattern: it is too long",
@@ -63,7 +63,8 @@ def parse_pattern(text: str, known_types: Collection[str] | None) -> WalkPattern
 
 class _Parser:
     def __init__(self, text: str, known_types: Collection[str] | None) -> None:
-        self.text, self.known_types = text, known_types
+        self.text = text
+        self.known_types = known_types
         self.place = 0
 
     def whole(self) -> Expression:
@@ -79,8 +80,10 @@ class _Parser:
 
     def _read(self, token: re.Pattern[str]) -> str:
         found = token.match(self.text, self.place)
-        self.place = found.end() if found else self.place
-        return found[0] if found else ""
+        if not found:
+            return ""
+        self.place = found.end()
+        return found[0]
 
     def _series(self, depth: int) -> Expression:
         parts = [self._choice(depth)]
@@ -96,11 +99,14 @@ class _Parser:
         return Choice(tuple(parts)) if len(parts) > 1 else parts[0]
 
     def _repeat(self, depth: int) -> Expression:
-        part, marks = self._atom(depth), set()
+        part = self._atom(depth)
+        marks = set()
         while (mark := self._next()) in ("?", "*", "+"):
             marks.add(mark)
             self.place += 1
-        return Repeat(part, marks != {"+"}, marks != {"?"}) if marks else part
+        if not marks:
+            return part
+        return Repeat(part, optional=marks != {"+"}, many=marks != {"?"})
 
     def _atom(self, depth: int) -> Expression:
         mark, start = self._next(), self.place
@@ -151,7 +157,8 @@ class _Parser:
         return OfType(written, frozenset({word}))
 
     def _quoted_or(self, bare: re.Pattern[str]) -> str:
-        if not self.text.startswith(_QUOTES, start := self.place):
+        start = self.place
+        if not self.text.startswith(_QUOTES, start):
             return self._read(bare)
         if (end := self.text.find(self.text[start], start + 1)) < 0:
             raise self._error("this quote is never closed", start, f"add its {self.text[start]}")
@@ -159,13 +166,15 @@ class _Parser:
         return self.text[start + 1 : end]
 
     def _error(self, cause: str, start: int, hint: str) -> NirError:
-        """Shows the pattern around `start`, with carets under what was read from there."""
+        """Make an error that shows the pattern, with carets under what was read from `start`."""
         text = re.sub(r"\s", " ", self.text)
         before, after = printable(text[:start]), printable(text[start:])
         if len(before + after) > 2 * _SHOWN_EACH_SIDE:
             # Dots, because "…" changes width on a terminal that is not UTF-8.
-            before = "..." * (len(before) > _SHOWN_EACH_SIDE) + before[-_SHOWN_EACH_SIDE:]
-            after = after[:_SHOWN_EACH_SIDE] + "..." * (len(after) > _SHOWN_EACH_SIDE)
+            if len(before) > _SHOWN_EACH_SIDE:
+                before = "..." + before[-_SHOWN_EACH_SIDE:]
+            if len(after) > _SHOWN_EACH_SIDE:
+                after = after[:_SHOWN_EACH_SIDE] + "..."
         is_word = text[start : start + 1] not in ("", "(", "!")
         length = cell_len(printable(text[start : self.place])) if is_word else 1
         carets = " " * cell_len(before) + "^" * max(1, min(length, cell_len(after)))

@@ -1,13 +1,13 @@
-"""Composing a model with a pattern, and growing a tree of shortest matches from each anchor."""
+"""Compose a model with a pattern, and grow a tree of shortest matches from each anchor."""
 
 from collections.abc import Iterator
 
 import networkx as nx
 
 from nircli import progress
-from nircli.analysis.lightest import PathTree
 from nircli.analysis.machines import beginning_at, model_transducer, pattern_transducer
 from nircli.analysis.patterns import WalkPattern
+from nircli.analysis.shortest_paths import PathTree
 from nircli.analysis.terms import Term, terms_of
 from nircli.analysis.transducer import EPSILON, State, TooLargeError, Transducer, compose
 from nircli.circuit.circuit import lower
@@ -20,16 +20,19 @@ _ANCHORS_FOR_A_PAGE = 100
 
 
 class Search:
-    """The anchors are the nodes that a match can begin at. Where only a few can end one, as in
-    `LIF _* Output`, the search runs `backward` from those instead: one tree, not one for each LIF.
+    """The search for one pattern in one model.
+
+    The anchors are the nodes at which a match can begin. If only a few nodes can end a match, as in
+    `LIF _* Output`, the search runs `backward`, and those are the anchors: that needs one tree,
+    instead of one for each LIF.
     """
 
     def __init__(self, root: Graph, pattern: WalkPattern) -> None:
         self.root = root
         self.circuit = lower(root)
         self.steps = self.circuit.steps
-        self._taken = {term: term.takes(self.steps) for term in terms_of(pattern.expression)}
-        usable = {term for term, paths in self._taken.items() if paths}
+        self._matched = {term: term.matching(self.steps) for term in terms_of(pattern.expression)}
+        usable = {term for term, paths in self._matched.items() if paths}
         forward = pattern_transducer(pattern.expression, usable, backward=False)
         backward = pattern_transducer(pattern.expression, usable, backward=True)
         firsts, lasts = self._beginnings(forward), self._beginnings(backward)
@@ -37,7 +40,7 @@ class Search:
         self._pattern, self.anchors = (backward, lasts) if self.backward else (forward, firsts)
 
     def _beginnings(self, pattern: Transducer) -> list[str]:
-        """The nodes that the pattern's opening terms take, if it can get to its end at all."""
+        """The nodes that the pattern's first terms match; none if it can never reach its end."""
         (start,) = pattern.starts
         if pattern.accepts.isdisjoint(nx.descendants(pattern.graph, start)):
             return []
@@ -46,7 +49,7 @@ class Search:
         for state in opening:
             for arc in pattern.leaving[state]:
                 if arc.input is not EPSILON:
-                    paths |= self._taken[arc.input]
+                    paths |= self._matched[arc.input]
                 elif arc.target not in opening:
                     opening.append(arc.target)
         return [path for path in self.steps if path in paths]
@@ -55,7 +58,7 @@ class Search:
         """(anchor, tree) for each anchor that has a match, in dataflow order."""
         if not self.anchors:
             return
-        wanted = set().union(*self._taken.values())
+        wanted = set().union(*self._matched.values())
         model = model_transducer(self.circuit, wanted, backward=self.backward)
         # The first anchors often fill a page, and then the rest need not be composed.
         for batch in (self.anchors[:_ANCHORS_FOR_A_PAGE], self.anchors[_ANCHORS_FOR_A_PAGE:]):
@@ -70,7 +73,7 @@ class Search:
 
     def _composed(self, model: Transducer) -> Transducer:
         try:
-            return compose(model, self._pattern, self._takes, MOST_ARCS)
+            return compose(model, self._pattern, self._matches, MOST_ARCS)
         except TooLargeError:
             raise NirError(
                 f"cannot search {self.root.label}",
@@ -78,8 +81,8 @@ class Search:
                 hint="fewer terms, or a type or a name in place of _",
             ) from None
 
-    def _takes(self, path: str, term: Term) -> bool:
-        return path in self._taken[term]
+    def _matches(self, path: str, term: Term) -> bool:
+        return path in self._matched[term]
 
 
 def shortest_ends(tree: PathTree) -> Iterator[tuple[int, str, State]]:

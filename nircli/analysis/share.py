@@ -1,10 +1,10 @@
-"""Each node's share of the matches, without tracing any of them.
+"""Count the matches that pass through each node, without listing the matches.
 
-Give each node a weight, which a walk pays once if it passes through. The share is the gradient of
-the mean weight of the matches with respect to that node's.
+Give each node a weight, which a walk pays once if it passes through. The node's share is then the
+gradient of the mean weight of the matches with respect to that weight.
 
-Searches from different anchors soon come to the same frontier, and go on alike from there. So a
-search stops at a frontier that an earlier one has passed, and the rest is counted once more.
+Searches from different anchors soon reach the same frontier, and are the same from there on. So a
+search stops at a frontier that an earlier search passed, and that search's rest is counted again.
 """
 
 from collections import defaultdict
@@ -16,14 +16,16 @@ from typing import NamedTuple
 import networkx as nx
 
 from nircli import progress
-from nircli.analysis.lightest import PathTree
 from nircli.analysis.patterns import WalkPattern
 from nircli.analysis.search import Search
+from nircli.analysis.shortest_paths import PathTree
 from nircli.analysis.transducer import EPSILON, Arc, State, input_gradients
 from nircli.model.graph import Graph
 
 # A larger frontier is not worth remembering, and few searches would share it.
-_MOST_WAITING, _MOST_AHEAD, _MOST_IN_A_LOOP = 64, 256, 16
+_MOST_WAITING = 64
+_MOST_AHEAD = 256
+_MOST_IN_A_LOOP = 16
 _FRONTIERS_FOR_A_NODE = 8
 
 
@@ -37,9 +39,9 @@ class Shares:
 
 @dataclass(eq=False)
 class _Stretch:
-    """The part of a search from one frontier to the next, which `searches` have in common.
+    """The part of a search from one frontier to the next. `searches` counts those that share it.
 
-    `beyond` counts the matches that go on through each arc of its frontier.
+    `beyond` counts the matches that continue through each arc of its frontier.
     """
 
     beyond: dict[Arc, int]
@@ -50,7 +52,7 @@ class _Stretch:
 
 
 class _Frontier(NamedTuple):
-    """`key` holds all that the rest of a search depends on."""
+    """The arcs that a search has yet to try. `key` holds all that its rest depends on."""
 
     key: Hashable
     arcs: list[Arc]
@@ -72,7 +74,7 @@ def node_shares(root: Graph, pattern: WalkPattern) -> Shares:
 
 
 class _Counter:
-    """`shared` has each stretch after the one that follows it."""
+    """Adds up the searches. In `shared`, each stretch comes after the one that follows it."""
 
     def __init__(self, search: Search) -> None:
         self.total = 0
@@ -82,9 +84,11 @@ class _Counter:
         loops = nx.condensation(search.circuit.network)
         order = nx.lexicographical_topological_sort(loops)
         sign = -1 if search.backward else 1
-        # It never falls along a walk, and only the nodes of one loop share it.
+        # The rank never falls along a walk. Only the nodes of one loop have the same rank.
         self._rank = {
-            p: sign * n for n, part in enumerate(order) for p in loops.nodes[part]["members"]
+            path: sign * number
+            for number, part in enumerate(order)
+            for path in loops.nodes[part]["members"]
         }
 
     def count(self, stretch: _Stretch) -> None:
@@ -95,19 +99,31 @@ class _Counter:
             stretch.following.searches += stretch.searches
 
     def add(self, tree: PathTree) -> None:
-        stretches, keys = [_Stretch({}, searches=1)], list[Hashable]()
+        """Run one search until it reaches a known frontier, and count its matches."""
+        stretches = [_Stretch({}, searches=1)]
+        keys: list[Hashable] = []
         stretch_of: dict[Arc, _Stretch] = {}
         walks: dict[State, int] = defaultdict(int)
-        ended, ahead, steps = set[str](), list[tuple[int, int, State]](), 0
+        last_nodes: set[str] = set()
+        ahead: list[tuple[int, int, State]] = []
+        steps = 0
         for weight, arc in tree.settled():
-            state, stretch_of[arc] = arc.target, stretches[-1]
-            if state[0] in self._rank:  # and not before the first step
-                heappush(ahead, (self._rank[state[0]], len(stretch_of), state))
-            if state in tree.accepts and state[0] not in ended:
-                ended.add(state[0])
+            state = arc.target
+            path = state[0]
+            stretch_of[arc] = stretches[-1]
+            if path in self._rank:  # it is not, before the first step
+                heappush(ahead, (self._rank[path], len(stretch_of), state))
+            if state in tree.accepts and path not in last_nodes:
+                last_nodes.add(path)
                 walks[state] += 1
                 stretches[-1].matches += 1
-            if steps == (steps := int(weight)) or not (frontier := self._frontier(tree, ahead)):
+
+            # Look at the frontier each time that the walks get one step longer.
+            if int(weight) == steps:
+                continue
+            steps = int(weight)
+            frontier = self._frontier(tree, ahead)
+            if not frontier:
                 continue
             if known := self._known.get(frontier.key):
                 stretches[-1].following = known
@@ -116,6 +132,8 @@ class _Counter:
                 keys.append(frontier.key)
                 stretches.append(_Stretch(dict.fromkeys(frontier.arcs, 0)))
                 stretches[-2].following = stretches[-1]
+
+        # Count the walks through each arc, including those that continue in a known stretch.
         beyond = dict(stretches[-1].following.beyond) if stretches[-1].following else {}
         for arc, matches in beyond.items():
             walks[arc.source] += matches
@@ -124,12 +142,17 @@ class _Counter:
         beyond |= {arc: walks.get(state, 0) for state, arc in tree.arrivals.items()}
         for stretch in stretches:
             stretch.beyond = {arc: beyond.get(arc, 0) for arc in stretch.beyond}
-        self._known.update(zip(keys, stretches[1:], strict=True))
-        self.shared += stretches[:0:-1]
-        self.count(stretches[0])
+
+        first, *later = stretches
+        self._known.update(zip(keys, later, strict=True))
+        self.shared += reversed(later)
+        self.count(first)
 
     def _frontier(self, tree: PathTree, ahead: list[tuple[int, int, State]]) -> _Frontier | None:
-        """`ahead` is a heap of the settled states that the search could still come back to."""
+        """Describe where the search stands; None if that is too large to remember.
+
+        `ahead` is a heap of the settled states that the search could still come back to.
+        """
         if len(tree.waiting) > _MOST_WAITING:
             return None
         waiting = sorted(each for each in tree.waiting if each[2].target not in tree.arrivals)
@@ -149,7 +172,9 @@ class _Counter:
 
     def _met_in_loop(self, tree: PathTree, arc: Arc) -> frozenset[str] | None:
         """Return the nodes before this arc that its walk could meet again; None for many."""
-        rank, met, state = self._rank[arc.target[0]], set[str](), arc.source
+        rank = self._rank[arc.target[0]]
+        met: set[str] = set()
+        state = arc.source
         while self._rank.get(state[0]) == rank:
             met.add(state[0])
             if len(met) > _MOST_IN_A_LOOP:
@@ -159,9 +184,10 @@ class _Counter:
 
 
 def _first_visits(tree: PathTree, walks: dict[State, int]) -> Iterator[Arc]:
-    """Yield each arc that steps on a node which its walks have not met yet.
+    """Yield each arc into a node that its walks have not visited yet.
 
-    `walks` comes with those that end at each state, and is left with all that pass through it.
+    `walks` is updated in place: from the number that end at each state, to the number that pass
+    through it.
     """
     branches: dict[State, list[Arc]] = defaultdict(list)
     for state, arc in reversed(tree.arrivals.items()):

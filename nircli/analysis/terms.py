@@ -1,4 +1,4 @@
-"""What a pattern is made of, and which nodes each of its terms takes."""
+"""The parts of a pattern, and the nodes that each term matches."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,18 +10,18 @@ from nircli.model.node import Node
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A test of one node. `text` is how it was written. Two that read alike are still two."""
+    """A test of one node. `text` is how it was written; two terms with one text are not equal."""
 
     text: str
 
-    def takes(self, nodes: Mapping[str, Node]) -> set[str]:
-        """The paths, among those of `nodes`, that pass."""
+    def matching(self, nodes: Mapping[str, Node]) -> set[str]:
+        """The paths of the `nodes` that pass the test."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
 class Anything(Term):
-    def takes(self, nodes: Mapping[str, Node]) -> set[str]:
+    def matching(self, nodes: Mapping[str, Node]) -> set[str]:
         return set(nodes)
 
 
@@ -29,7 +29,7 @@ class Anything(Term):
 class OfType(Term):
     types: frozenset[str]
 
-    def takes(self, nodes: Mapping[str, Node]) -> set[str]:
+    def matching(self, nodes: Mapping[str, Node]) -> set[str]:
         return {path for path, node in nodes.items() if node.type in self.types}
 
 
@@ -37,7 +37,7 @@ class OfType(Term):
 class Named(Term):
     glob: str
 
-    def takes(self, nodes: Mapping[str, Node]) -> set[str]:
+    def matching(self, nodes: Mapping[str, Node]) -> set[str]:
         # As in a selector, an exact path wins.
         if self.glob in nodes:
             return {self.glob}
@@ -48,8 +48,8 @@ class Named(Term):
 class NoneOf(Term):
     excluded: tuple[Term, ...]
 
-    def takes(self, nodes: Mapping[str, Node]) -> set[str]:
-        return set(nodes).difference(*(term.takes(nodes) for term in self.excluded))
+    def matching(self, nodes: Mapping[str, Node]) -> set[str]:
+        return set(nodes).difference(*(term.matching(nodes) for term in self.excluded))
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ Expression = Term | Series | Choice | Repeat
 
 
 def terms_of(expression: Expression) -> Iterator[Term]:
-    """Its terms, from left to right."""
+    """Yield the terms of an expression, from left to right."""
     if isinstance(expression, Term):
         yield expression
     elif isinstance(expression, Repeat):

@@ -22,7 +22,10 @@ _Pair = tuple[State, State, int]
 
 @dataclass(eq=False, slots=True)
 class Arc:
-    """In a composition, `first` and `second` are the arcs that it came from; None stood still."""
+    """A transition. In a composition, `first` and `second` are the arcs that it was made from.
+
+    One of them is None if that side did not move.
+    """
 
     source: Any
     target: Any
@@ -38,7 +41,7 @@ _Move = tuple[_Pair, Arc | None, Arc | None]
 
 @dataclass(frozen=True, eq=False)
 class Transducer:
-    """The nodes of `graph` are the states, and the key of each edge is its `Arc`."""
+    """A weighted transducer. The nodes of `graph` are its states, and edge keys are its arcs."""
 
     graph: "nx.MultiDiGraph[Any]"
     starts: tuple[Any, ...]
@@ -49,7 +52,7 @@ class Transducer:
         return cls(nx.MultiDiGraph(), (), frozenset(accepts)).restarted(arcs, starts)
 
     def restarted(self, arcs: Iterable[Arc], starts: Iterable[State]) -> Self:
-        """With more arcs and other starts. It takes the graph over, to save a copy."""
+        """Return it with more arcs and other starts. To save a copy, it changes `graph`."""
         for arc in arcs:
             self.graph.add_edge(arc.source, arc.target, arc)
         made = replace(self, starts=tuple(dict.fromkeys(starts)))
@@ -81,11 +84,13 @@ def compose(
     starts = [(a, b, _TOGETHER) for a in first.starts for b in second.starts]
     moves: dict[_Pair, list[_Move]] = {}
     sources: dict[_Pair, list[_Pair]] = {start: [] for start in starts}
-    waiting, found = list(starts), 0
+    waiting = list(starts)
+    found = 0
     firsts, seconds = first.leaving, second.leaving
     for pair in waiting:
         onward = moves[pair] = list(_moves(pair, firsts[pair[0]], seconds[pair[1]], matches))
-        if (found := found + len(onward)) > most_arcs:
+        found += len(onward)
+        if found > most_arcs:
             raise TooLargeError
         for target, _, _ in onward:
             if (known := sources.get(target)) is not None:
@@ -105,10 +110,10 @@ def compose(
 
 
 def _moves(pair: _Pair, firsts: list[Arc], seconds: list[Arc], matches: Matcher) -> Iterator[_Move]:
-    """The three-state filter of Mohri, Pereira and Riley.
+    """Yield the moves out of a state, by the three-state filter of Mohri, Pereira and Riley.
 
-    Between two real labels, the sides could take their epsilon arcs in many orders. One is let
-    through: together for as long as both have one to take, then the side that has more, alone.
+    Between two real labels, the sides could take their epsilon arcs in many orders. Only one is
+    allowed: together while both have one, and then the side that has more moves alone.
     """
     here, there, moved = pair
     for a in firsts:
@@ -147,7 +152,7 @@ def _joined(source: _Pair, target: _Pair, first: Arc | None, second: Arc | None)
 
 
 def input_gradients(gradient: Mapping[Arc, float]) -> tuple[dict[Arc, float], dict[Arc, float]]:
-    """A gradient on the weights of a composition, as gradients on those of its two inputs."""
+    """Turn a gradient on the weights of a composition into gradients on its two inputs."""
     onto_first: dict[Arc, float] = defaultdict(float)
     onto_second: dict[Arc, float] = defaultdict(float)
     for arc, amount in gradient.items():

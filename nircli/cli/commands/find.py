@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 _PAGE = 20
 _EXAMPLES = """
-    nir find model.nir 'Conv2d @spiking SumPool2d?'
-    nir find model.nir '@weights @weights'
+    nir find model.nir "Conv2d @spiking SumPool2d?"
+    nir find model.nir "@weights @weights"
     nir find model.nir 'Input !@spiking* Output'
-    nir find model.nir '@weights _* Output' --share
-    nir find model.nir 'name:lif1 _+ name:lif1' --format svg -o loop.svg
+    nir find model.nir "@weights _* Output" --share
+    nir find model.nir "name:lif1 _+ name:lif1" -o loop.svg
 """
 
 
@@ -46,7 +46,8 @@ def command(
     """Find the walks along a model's edges that match a pattern.
 
     Prints the shortest match for each first and last node. Exits 1 if there is none. Walks go
-    through subgraphs. Put the pattern in single quotes, and spaces between its terms.
+    through subgraphs. Put spaces between the terms, and quotes around the pattern: single quotes
+    if it has a !, except in cmd.exe.
 
     \b
       Conv2d       a type             A B    A, then B
@@ -61,7 +62,7 @@ def command(
 
     parse_pattern(text, None)
     if share and output_format in DRAWN and was_typed("share"):
-        raise NirError(f"--share has no place in {output_format}", hint="--format text or json")
+        raise NirError(f"--share cannot be shown in {output_format}", hint="--format text or json")
     with open_model(file) as root:
         try:
             pattern = parse_pattern(text, {node.type for _, node in root.walk()})
@@ -88,7 +89,8 @@ def _answer(
     warn_of_dangling_edges(root)
     for term in idle_names(root, pattern):
         output.warn(unknown_name_warning(root, term))
-    found = find_walks(root, pattern, limit and limit + 1)
+    # Ask for one more, to learn whether any were left out.
+    found = find_walks(root, pattern, limit + 1 if limit else None)
     walks = found[:limit]
     truncated = len(walks) < len(found)
     shares = node_shares(root, pattern) if share and output_format not in DRAWN else None

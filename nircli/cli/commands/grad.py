@@ -8,7 +8,7 @@ from nircli.cli.base import FILE, format_option, nir_command
 _EXAMPLES = """
     nir grad model.nir
     nir grad model.nir --train fc2
-    nir grad model.nir --train type:Conv2d --train 'head/*' --format json
+    nir grad model.nir --train type:Conv2d --train "head/*" --format json
 """
 
 

@@ -1,10 +1,11 @@
-"""A slip in a `name:` term would make `--forbid` pass for ever, so `nir check` warns of one."""
+"""Warn of a `name:` term that matches nothing: a typo in one makes `--forbid` always pass."""
 
 from typing import TYPE_CHECKING
 
 from nircli.cli import output
 
 if TYPE_CHECKING:
+    from nircli.analysis.terms import Named
     from nircli.model.graph import Graph
     from nircli.rules.settings import Settings
 
@@ -12,8 +13,8 @@ if TYPE_CHECKING:
 class IdleNames:
     """The names in policy patterns that match no node in any of the models seen.
 
-    This is not a finding, which --strict would fail on: a name may be forbidden so that it stays
-    absent.
+    This is a warning, not a finding that --strict would fail on, since a user may forbid a name
+    that no model has yet.
     """
 
     def __init__(self) -> None:
@@ -26,9 +27,11 @@ class IdleNames:
         from nircli.analysis.patterns import parse_pattern
         from nircli.render.terminal.find import unknown_name_warning
 
-        idle = {t.text: t for text in texts for t in idle_names(root, parse_pattern(text, None))}
+        idle: dict[str, Named] = {}
+        for text in texts:
+            idle |= {term.text: term for term in idle_names(root, parse_pattern(text, None))}
         if self._warnings is None:
-            self._warnings = {text: unknown_name_warning(root, t) for text, t in idle.items()}
+            self._warnings = {text: unknown_name_warning(root, term) for text, term in idle.items()}
         self._warnings = {text: said for text, said in self._warnings.items() if text in idle}
 
     def warn(self) -> None:

@@ -1,4 +1,4 @@
-"""`nir find` as text: a line for each walk, each node with its type and the term that took it."""
+"""`nir find` as text: a line for each walk, with each node's type and the term that matched."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
@@ -40,7 +40,7 @@ def find_lines(
 def no_match_lines(
     root: Graph, pattern: WalkPattern, idle: Sequence[Term], width: int = 80
 ) -> Iterator[Line]:
-    # A name that takes no node has a warning of its own.
+    # A name that matches no node has a warning of its own.
     absent = " or ".join(term.text for term in idle if not isinstance(term, Named))
     cause = f": no node here is {absent}" if absent else ""
     yield from wrapped(line(("no match", STRONG)), cause, width, _INDENT)
@@ -70,13 +70,13 @@ def _steps(root: Graph, walk: Walk) -> Iterator[Line]:
             yield line((f"… {counted(skipped, 'more node')} …", QUIET))
         path, term = walk.nodes[index], walk.terms[index].text
         kind = root[path].type
-        taker = "" if term == kind else f" ({term})"
-        yield line((path_text(path), STRONG), " ", (kind, TYPE), (taker, QUIET))
+        matched_by = "" if term == kind else f" ({term})"
+        yield line((path_text(path), STRONG), " ", (kind, TYPE), (matched_by, QUIET))
         previous = index
 
 
 def _shown(walk: Walk) -> Sequence[int]:
-    """Of a long walk, only its ends and the first node that each term took."""
+    """The positions to print. A long walk shows only its ends, and each term's first node."""
     places = range(len(walk.nodes))
     if len(places) <= _LONGEST_WHOLE_WALK:
         return places

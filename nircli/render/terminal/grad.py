@@ -115,7 +115,7 @@ def _paths(nodes: Iterable[NodeGradient]) -> list[str]:
 def _listed(
     title: str, items: Sequence[str], width: int, lead: str = "", style: str = STRONG
 ) -> Iterator[Line]:
-    """Nothing if there are no items."""
+    """Yield a title and its items, or nothing if there are no items."""
     if shown := cut_short(items, _MOST_LISTED):
         start = line((f"{title}: ", style), lead)
         yield from flowed(start, map(line, shown), width, _INDENT, ", ")

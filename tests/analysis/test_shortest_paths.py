@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import networkx as nx
 
-from nircli.analysis.lightest import PathTree
+from nircli.analysis.shortest_paths import PathTree
 from tests.support.transducers import arcs_of, random_transducer, weight
 
 

@@ -1,4 +1,4 @@
-"""The lightest paths from one state of a transducer whose weights are not negative."""
+"""The shortest paths from one state of a transducer whose weights are not negative."""
 
 from collections.abc import Iterator
 from heapq import heappop, heappush
@@ -8,10 +8,10 @@ from nircli.analysis.transducer import Arc, State, Transducer
 
 
 class PathTree:
-    """Dijkstra's search, which goes only as far as `settled` or `accepted` is read.
+    """Dijkstra's search. It runs only as far as `settled` or `accepted` is read.
 
-    `arrivals` has the last arc of the lightest path to each state reached, lightest first. Of two
-    paths of one weight, the one that was found first stays.
+    `arrivals` has the last arc of the shortest path to each state reached, shortest first. Of two
+    paths with the same weight, the first one found stays.
     """
 
     def __init__(self, transducer: Transducer, start: State) -> None:
@@ -19,10 +19,11 @@ class PathTree:
         self.arrivals: dict[State, Arc] = {}
         # A heap of the arcs yet to be tried, as (weight, turn, arc).
         self.waiting: list[tuple[float, int, Arc]] = []
-        self.accepts, self._leaving = transducer.accepts, transducer.leaving
+        self.accepts = transducer.accepts
+        self._leaving = transducer.leaving
 
     def settled(self) -> Iterator[tuple[float, Arc]]:
-        """(weight, last arc) of the lightest path to each other state. Call it once."""
+        """Yield (weight, last arc) of the shortest path to each other state. Call it only once."""
         leaving, arrivals, waiting, turn = self._leaving, self.arrivals, self.waiting, count()
         waiting += sorted((arc.weight, next(turn), arc) for arc in leaving[self.start])
         while waiting:
