@@ -1,6 +1,7 @@
 """Checking and repairing models."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 
 from nircli.api.files import Model, as_graph, opened
@@ -36,11 +37,12 @@ def check(
         require=patterns(require),
     )
     with opened(model) as graph:
-        return check_graph(graph, settings)
+        return replace(check_graph(graph, settings), graph=graph)
 
 
 def fix(model: Model, *, for_nir: str | None = None) -> Graph:
     """A new graph with every repair of `nir fix` made. `check` on it lists what is left."""
+    from nircli.api.editing import edited
     from nircli.rewrite.passes.fix import fix_graph
 
-    return fix_graph(as_graph(model), Settings(), for_nir).after
+    return edited(fix_graph(as_graph(model), Settings(), for_nir), force=True)

@@ -8,7 +8,7 @@ from nircli.model.graph import Graph
 from nircli.model.names import named
 from nircli.model.primitives import GRAPH, PRIMITIVES
 from nircli.rules.checked_model import CheckedModel
-from nircli.rules.finding import Effect, Finding, Level
+from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import rule
 
 # A loose pattern matches between most pairs of nodes.
@@ -23,19 +23,12 @@ def target(model: CheckedModel) -> Iterator[Finding]:
     A limit that a chip lists under `[warnings]` gives a warning, and so does a framework's
     convention that no file can avoid.
     """
-    if model.fit:
-        yield from model.fit.findings()
-    if (chosen := model.settings.target) and chosen.importer:
+    chosen, found = model.settings.target, list[Finding]()
+    if chosen and chosen.importer:
         from nircli.rules.importers.predicting import importer_findings
 
-        for each in importer_findings(model.root, model.fixed, chosen.importer):
-            # A chip computes in its own way, so only what keeps a model from reaching it counts.
-            if (
-                not chosen.is_chip
-                or each.effect in (Effect.REFUSED, Effect.DROPPED)
-                or each.cause == "pinned"
-            ):
-                yield each
+        found = list(importer_findings(model.root, model.fixed, chosen.importer))
+    yield from model.fit.findings(model.root, found) if model.fit else found
 
 
 @rule("policy", Level.ERROR)
