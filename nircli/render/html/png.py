@@ -1,4 +1,4 @@
-"""Small images, to stand inside a page."""
+"""Small PNG images inside a page."""
 
 import struct
 import zlib
@@ -11,7 +11,7 @@ from nircli.model.tensor import Array
 
 
 def png_url(pixels: Array, palette: Array) -> Markup:
-    """Return an indexed image as a URL. Its five chunks are not worth an imaging library."""
+    """Return an image as a data URL. Each pixel is an index into the RGBA `palette`."""
     height, width = pixels.shape
     unfiltered_rows = np.pad(pixels, ((0, 0), (1, 0)))
     chunks = (
@@ -21,6 +21,7 @@ def png_url(pixels: Array, palette: Array) -> Markup:
         b"IDAT" + zlib.compress(unfiltered_rows.tobytes()),
         b"IEND",
     )
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    data = b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+    data = b"\x89PNG\r\n\x1a\n"
+    for chunk in chunks:
+        data += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     return Markup(f"data:image/png;base64,{b64encode(data).decode()}")

@@ -23,7 +23,7 @@ def dot_source(
     for_box: Callable[[DrawnNode], Attributes],
     for_arrow: Callable[[Arrow], Attributes],
 ) -> str:
-    """The drawing's structure, with the caller's attributes. A subgraph is `cluster_KEY`."""
+    """Write the boxes and arrows with the caller's attributes. A subgraph is `cluster_KEY`."""
 
     def statements(boxes: Sequence[DrawnNode], indent: str) -> Iterator[str]:
         for box in boxes:
@@ -50,18 +50,24 @@ def dot_source(
 
 
 def _anchor(box: DrawnNode, end: int) -> str:
-    """The box itself, or the first or last port in it."""
+    """Return the key that an arrow joins: the box's own, or that of its first or last port."""
     while box.contents:
-        box = ([inner for inner in box.contents if inner.form is Form.PORT] or box.contents)[end]
+        ports = [inner for inner in box.contents if inner.form is Form.PORT]
+        box = (ports or box.contents)[end]
     return box.key
 
 
 def _box_attributes(box: DrawnNode) -> Attributes:
     look = LOOKS[box.status]
-    styles = ["filled", *["rounded"] * (box.form is Form.PORT), *["dashed"] * look.is_dashed]
-    return {
-        "label": "\n".join(box.lines),
-        **({"shape": "box3d"} if box.form is Form.FOLD else {}),
+    attributes: dict[str, object] = {"label": "\n".join(box.lines)}
+    if box.form is Form.FOLD:
+        attributes["shape"] = "box3d"
+    styles = ["filled"]
+    if box.form is Form.PORT:
+        styles.append("rounded")
+    if look.is_dashed:
+        styles.append("dashed")
+    return attributes | {
         "style": ",".join(styles),
         "color": look.stroke,
         "fillcolor": look.fill,
@@ -71,12 +77,12 @@ def _box_attributes(box: DrawnNode) -> Attributes:
 
 def _arrow_attributes(arrow: Arrow) -> Attributes:
     look = LOOKS[arrow.status]
-    return {
-        **({"label": f" {arrow.label}"} if arrow.label else {}),
-        **({"style": "dashed"} if look.is_dashed else {}),
-        "color": look.stroke,
-        "penwidth": look.thickness,
-    }
+    attributes: dict[str, object] = {}
+    if arrow.label:
+        attributes["label"] = f" {arrow.label}"
+    if look.is_dashed:
+        attributes["style"] = "dashed"
+    return attributes | {"color": look.stroke, "penwidth": look.thickness}
 
 
 # In a label Graphviz reads backslash escapes, and HTML entities too.

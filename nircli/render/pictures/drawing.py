@@ -12,7 +12,7 @@ from nircli.model.graph import Edge, Graph
 from nircli.model.names import join, path_text
 from nircli.model.primitives import PORTS
 from nircli.render.captions import node_caption
-from nircli.render.pictures.folds import without_quiet_runs
+from nircli.render.pictures.folds import with_unchanged_runs_folded
 from nircli.render.pictures.parts import Arrow, Drawing, DrawnNode, Form, Status
 from nircli.render.verdicts import summary
 from nircli.render.wording import relative_text
@@ -21,31 +21,32 @@ from nircli.render.wording import relative_text
 def model_drawing(
     graph: Graph, marked: Collection[str] = (), marked_edges: Collection[Edge] = ()
 ) -> Drawing:
-    """Every node and edge. The marks are paths, and pairs of paths as `all_edges` gives them."""
-    sketch = _Sketch(frozenset(marked), frozenset(marked_edges))
-    boxes = [sketch.box(graph, "")] if graph.is_bare else sketch.level(graph, "")
-    return Drawing(graph.label, tuple(boxes), tuple(sketch.arrows))
+    """Draw every node and edge. The marks are paths, and pairs of paths."""
+    builder = _Builder(frozenset(marked), frozenset(marked_edges))
+    boxes = [builder.box(graph, "")] if graph.is_bare else builder.level(graph, "")
+    return Drawing(graph.label, tuple(boxes), tuple(builder.arrows))
 
 
 def diff_drawing(report: Report) -> Drawing:
-    """The second model with what was removed put back, and long unchanged runs folded."""
-    sketch = _DiffSketch(report)
+    """Draw the second model, with what was removed put back, and long unchanged runs folded."""
+    builder = _DiffBuilder(report)
     if "" not in report.pairs:
         # A bare node does not pair with a graph. An absent file is an empty graph: leave it out.
         sides = (report.a, Status.REMOVED), (report.b, Status.ADDED)
-        boxes = [sketch.lone_box("", status) for root, status in sides if list(root)]
+        boxes = [builder.unpaired_box("", status) for root, status in sides if list(root)]
     else:
-        # The root gets a box, beside its nodes, only when there is something to say of it.
-        root = sketch.paired_box("")
-        is_shown = report.a.is_bare or root.status is Status.CHANGED
-        boxes = [*[replace(root, contents=())] * is_shown, *root.contents]
+        # The root gets a box, beside its nodes, only if it is a bare node or has changed.
+        root = builder.paired_box("")
+        boxes = list(root.contents)
+        if report.a.is_bare or root.status is Status.CHANGED:
+            boxes.insert(0, replace(root, contents=()))
     title = f"{report.a.label} → {report.b.label}"
-    return without_quiet_runs(
-        Drawing(title, tuple(boxes), tuple(sketch.arrows), (summary(report),))
+    return with_unchanged_runs_folded(
+        Drawing(title, tuple(boxes), tuple(builder.arrows), (summary(report),))
     )
 
 
-class _Sketch:
+class _Builder:
     """Makes boxes, and gathers the arrows between them."""
 
     def __init__(self, marked: Collection[str] = (), marked_edges: Collection[Edge] = ()) -> None:
@@ -67,13 +68,13 @@ class _Sketch:
         return list(boxes.values())
 
     def box(self, root: Graph, path: str, status: Status = Status.PLAIN) -> DrawnNode:
-        """A node with all that it holds, which shares its status."""
-        box = self.closed_box(root, path, Status.MATCHED if path in self._marked else status)
+        """Draw a node and all that it holds, with one status."""
+        box = self.empty_box(root, path, Status.MATCHED if path in self._marked else status)
         if is_graph(root[path]):
             return replace(box, contents=tuple(self.level(root, path, status)))
         return box
 
-    def closed_box(self, root: Graph, path: str, status: Status) -> DrawnNode:
+    def empty_box(self, root: Graph, path: str, status: Status) -> DrawnNode:
         form = Form.PORT if root[path].type in PORTS else Form.NODE
         caption = node_caption(root, path)
         return DrawnNode(next(self._keys), path, _name(root, path), (caption,), status, form)
@@ -85,14 +86,14 @@ class _Sketch:
     def connect(
         self, boxes: list[DrawnNode], edges: list[tuple[DrawnNode, DrawnNode, Status, bool]]
     ) -> None:
-        """In the order of the boxes, since the order of edges in a file means nothing."""
+        """Add arrows in the order of the boxes. The order of edges in a file has no meaning."""
         place = {box: index for index, box in enumerate(boxes)}
         ordered = sorted(edges, key=lambda edge: (place[edge[0]], place[edge[1]], edge[2]))
         for (source, target, status, closes_loop), copies in Counter(ordered).items():
             self.arrows.append(Arrow(source.key, target.key, status, copies, closes_loop))
 
 
-class _DiffSketch(_Sketch):
+class _DiffBuilder(_Builder):
     def __init__(self, report: Report) -> None:
         super().__init__()
         self._a, self._b, self._pairs = report.a, report.b, report.pairs
@@ -111,7 +112,7 @@ class _DiffSketch(_Sketch):
             self._ranks.setdefault(change.node, f"moved {rank}: {moved}")
 
     def paired_level(self, path: str) -> list[DrawnNode]:
-        """The graph at `path` in A, laid over its partner."""
+        """Draw the graph at `path` in A together with the same graph in B."""
         new_path = self._pairs[path]
         old, new = self._a.level(path), self._b.level(new_path)
         removed_edges = [e for e in old.edges if self._take(Kind.EDGE_REMOVED, path, e)]
@@ -124,11 +125,11 @@ class _DiffSketch(_Sketch):
             if was is not None and now is not None:
                 box = in_old[was] = in_new[now] = self.paired_box(join(path, was))
             elif now is not None:
-                box = in_new[now] = self.lone_box(join(new_path, now), Status.ADDED)
+                box = in_new[now] = self.unpaired_box(join(new_path, now), Status.ADDED)
             elif was is not None and (
                 was in needed or self._has(Kind.NODE_REMOVED, join(path, was))
             ):
-                box = in_old[was] = self.lone_box(join(path, was), Status.REMOVED)
+                box = in_old[was] = self.unpaired_box(join(path, was), Status.REMOVED)
             else:
                 continue
             boxes.append(box)
@@ -136,20 +137,22 @@ class _DiffSketch(_Sketch):
         absent = (new.users.keys() - new.nodes.keys()) | (needed - old.nodes.keys())
         missing = {name: self.missing_box(new_path, name) for name in sorted(absent)}
         in_old, in_new = missing | in_old, missing | in_new
-        closed, closing = _closing_edges(old), _closing_edges(new)
-        edges = [(in_old[s], in_old[t], Status.REMOVED, (s, t) in closed) for s, t in removed_edges]
+        old_loops, new_loops = _closing_edges(old), _closing_edges(new)
+        edges = []
+        for edge in removed_edges:
+            edges.append((in_old[edge[0]], in_old[edge[1]], Status.REMOVED, edge in old_loops))
         for edge in new.edges:
             status = Status.ADDED if self._take(Kind.EDGE_ADDED, new_path, edge) else Status.PLAIN
-            edges.append((in_new[edge[0]], in_new[edge[1]], status, edge in closing))
+            edges.append((in_new[edge[0]], in_new[edge[1]], status, edge in new_loops))
         boxes += missing.values()
         self.connect(boxes, edges)
         return boxes
 
     def paired_box(self, path: str) -> DrawnNode:
-        """The node at `path` in A, as it is in B."""
+        """Draw the node at `path` in A as it is in B."""
         edits = self._edits[path]
         status = Status.RENAMED if self._has(Kind.NODE_RENAMED, path) else Status.PLAIN
-        box = self.closed_box(self._b, self._pairs[path], Status.CHANGED if edits else status)
+        box = self.empty_box(self._b, self._pairs[path], Status.CHANGED if edits else status)
         old_name = _name(self._a, path)
         return replace(
             box,
@@ -159,8 +162,8 @@ class _DiffSketch(_Sketch):
             contents=tuple(self.paired_level(path) if is_graph(self._a[path]) else ()),
         )
 
-    def lone_box(self, path: str, status: Status) -> DrawnNode:
-        """A node that only one side has: B if it was added, A if it was removed."""
+    def unpaired_box(self, path: str, status: Status) -> DrawnNode:
+        """Draw a node that only one side has: B if it was added, A if it was removed."""
         root = self._b if status is Status.ADDED else self._a
         if self._has(Kind.NODE_ADDED if status is Status.ADDED else Kind.NODE_REMOVED, path):
             return self.box(root, path, status)
@@ -171,7 +174,7 @@ class _DiffSketch(_Sketch):
         return (kind, path, None, None) in self._listed
 
     def _take(self, kind: Kind, level_path: str, edge: Edge) -> bool:
-        """Whether the report lists this edge. Each listing accounts for one stored copy."""
+        """Return whether the report lists this edge, and count one stored copy of it as drawn."""
         key = kind, None, join(level_path, edge[0]), join(level_path, edge[1])
         self._listed[key] -= 1
         return self._listed[key] >= 0

@@ -1,11 +1,11 @@
-"""Making a drawing smaller by folding runs of boxes into one. What matters most stays in view."""
+"""Makes a drawing smaller by folding runs of boxes into one. Changes stay in view longest."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from nircli.render.pictures.parts import (
-    UNEVENTFUL,
+    UNMARKED,
     Arrow,
     Drawing,
     DrawnNode,
@@ -22,16 +22,16 @@ _MOST_BOXES = 200
 _MOST_ARROWS = 400
 
 
-def without_quiet_runs(drawing: Drawing) -> Drawing:
-    """Fold each long run of connected boxes in which, and next to which, nothing happened."""
+def with_unchanged_runs_folded(drawing: Drawing) -> Drawing:
+    """Fold each long run of connected boxes that are unchanged, and not next to a change."""
     if len(drawing.by_key) <= _SMALL_ENOUGH:
         return drawing
     ports = [box.key for box in drawing.boxes if box.form is Form.PORT]
-    return _Folder(drawing, {*_noteworthy(drawing), *ports}, is_forced=False).result()
+    return _Folder(drawing, {*_by_importance(drawing), *ports}, is_forced=False).result()
 
 
 def folded_to_fit(drawing: Drawing, fits: Callable[[Drawing], bool]) -> Drawing:
-    """The drawing, with as much folded as it takes to be legible and to satisfy `fits`."""
+    """Fold as much of the drawing as needed for it to be readable and to satisfy `fits`."""
 
     def is_fine(candidate: Drawing) -> bool:
         is_small = len(candidate.by_key) <= _MOST_BOXES and len(candidate.arrows) <= _MOST_ARROWS
@@ -40,7 +40,7 @@ def folded_to_fit(drawing: Drawing, fits: Callable[[Drawing], bool]) -> Drawing:
     if is_fine(drawing):
         return drawing
     ends = [drawing.boxes[0].key, drawing.boxes[-1].key]
-    ranked = list(dict.fromkeys([*ends, *_noteworthy(drawing), *drawing.by_key]))
+    ranked = list(dict.fromkeys([*ends, *_by_importance(drawing), *drawing.by_key]))
     drawing = replace(drawing, captions=(*drawing.captions, "Too large to draw in full."))
     kept = min(len(ranked), _MOST_BOXES // 2)
     while True:
@@ -50,21 +50,27 @@ def folded_to_fit(drawing: Drawing, fits: Callable[[Drawing], bool]) -> Drawing:
         kept = kept * 2 // 3
 
 
-def _noteworthy(drawing: Drawing) -> list[str]:
-    """The boxes where something happened, rarer news first, and then their neighbours."""
-    loud = {key for key, box in drawing.by_key.items() if box.status not in UNEVENTFUL}
-    near = {end for arrow in drawing.arrows if loud & {*arrow[:2]} for end in arrow[:2]}
-    urgent = {key for key in loud if drawing.by_key[key].status is not Status.CHANGED}
-    urgent |= {
-        end for arrow in drawing.arrows if arrow.status not in UNEVENTFUL for end in arrow[:2]
-    }
-    return [key for keys in (urgent, loud, near) for key in drawing.by_key if key in keys]
+def _by_importance(drawing: Drawing) -> list[str]:
+    """Return the keys worth showing: changes of structure, other changes, and their neighbours."""
+    marked = {key for key, box in drawing.by_key.items() if box.status not in UNMARKED}
+    structural = {key for key in marked if drawing.by_key[key].status is not Status.CHANGED}
+    neighbours = set()
+    for arrow in drawing.arrows:
+        ends = {arrow.source, arrow.target}
+        if arrow.status not in UNMARKED:
+            structural |= ends
+        if ends & marked:
+            neighbours |= ends
+    ranked = []
+    for group in (structural, marked, neighbours):
+        ranked += [key for key in drawing.by_key if key in group]
+    return ranked
 
 
 class _Folder:
-    """Runs are consecutive in dataflow order, so that a fold makes no loop out of a straight path.
+    """Folds the boxes that are not `kept`. Unless forced, it folds only long, connected runs.
 
-    Unless forced, a run must also be long and connected.
+    A run is consecutive in dataflow order, so that a fold never turns a straight path into a loop.
     """
 
     def __init__(self, drawing: Drawing, kept: set[str], is_forced: bool) -> None:
@@ -120,7 +126,10 @@ class _Folder:
         hidden = tuple(inner for box in run for inner in box.hidden or [box])
         tally = Counter(box.status for box in every_box(hidden))
         span = " … ".join(legible(box.name, 20) for box in dict.fromkeys((hidden[0], hidden[-1])))
-        news = ", ".join(f"{tally[s]:,} {s}" for s in Status if tally[s] and s is not Status.PLAIN)
-        name = counted(tally.total(), "node" if self._is_forced or news else "unchanged node")
+        statuses = [each for each in Status if tally[each] and each is not Status.PLAIN]
+        counts = ", ".join(f"{tally[each]:,} {each}" for each in statuses)
+        name = counted(tally.total(), "node" if self._is_forced or counts else "unchanged node")
         status = hidden[0].status if len(tally) == 1 else Status.PLAIN
-        return DrawnNode(key, hidden[0].path, name, (span, news), status, Form.FOLD, hidden=hidden)
+        return DrawnNode(
+            key, hidden[0].path, name, (span, counts), status, Form.FOLD, hidden=hidden
+        )

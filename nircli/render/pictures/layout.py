@@ -23,7 +23,7 @@ class Frame(NamedTuple):
 
 
 class Route(NamedTuple):
-    """`curve` is a start and three points for each Bézier piece; the head runs on to `tip`."""
+    """An arrow's path: a start, three points for each Bézier piece, and the tip of its head."""
 
     arrow: Arrow
     curve: list[Point]
@@ -31,7 +31,7 @@ class Route(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """The origin is at the top left."""
+    """The places of all boxes and arrows, measured from the top left."""
 
     width: float
     height: float
@@ -40,7 +40,7 @@ class Placement(NamedTuple):
 
 
 def is_quick_to_lay_out(drawing: Drawing) -> bool:
-    """Graphviz's time is set by how often arrows and the borders of subgraphs cross a rank."""
+    """Predict Graphviz's time from how often arrows and subgraph borders cross a row of boxes."""
     place = {key: index for index, key in enumerate(drawing.by_key)}
     spans = sorted(sorted((place[a.source], place[a.target])) for a in drawing.arrows)
     rank = [0] * len(place)
@@ -52,7 +52,7 @@ def is_quick_to_lay_out(drawing: Drawing) -> bool:
 
 
 def lay_out(drawing: Drawing, size_of: Callable[[DrawnNode], Size]) -> Placement:
-    """`size_of` gives the size of a box, or of the heading of a subgraph."""
+    """Place the drawing. `size_of` gives the size of a box, or of a subgraph's heading."""
 
     def for_box(box: DrawnNode) -> Attributes:
         width, height = size_of(box)
@@ -66,7 +66,7 @@ def lay_out(drawing: Drawing, size_of: Callable[[DrawnNode], Size]) -> Placement
 
     def for_arrow(arrow: Arrow) -> Attributes:
         at_border = any(drawing.by_key[end].contents for end in arrow[:2])
-        # A heavier arrow is kept straighter, so what is gone makes the detour.
+        # Graphviz keeps heavy arrows straight, so the removed ones are those that bend.
         weight = 1 if arrow.status is Status.REMOVED else 4
         return {"id": numbers[arrow], "minlen": 1 + at_border, "weight": weight}
 

@@ -7,7 +7,7 @@ from nircli.render.pictures.folds import folded_to_fit
 from nircli.render.pictures.parts import (
     INK,
     LOOKS,
-    UNEVENTFUL,
+    UNMARKED,
     Arrow,
     Drawing,
     DrawnNode,
@@ -20,15 +20,15 @@ MOST_BYTES = 45_000
 _BRACKETS = {Form.NODE: ("[", "]"), Form.PORT: ("([", "])"), Form.FOLD: ("[[", "]]")}
 
 # Even in quotes a label is read as HTML, Markdown and maths, and is searched for icons, web
-# addresses and statements. So only what is known to be inert is left as it is.
+# addresses and statements. So every character that might have a meaning is escaped.
 _ACTIVE = re.compile(
     r"""[^\w →×…−,/.]
     | (?<![^\W_])[_.] | [_.](?![^\W_])
     | (?<=direction)\ | ^\ | \ $ | (?<=\ )\ """,
     re.VERBOSE | re.IGNORECASE,
 )
-# Some passes run after the text is unescaped; in Mermaid 11.4 Markdown does, which makes a list of
-# "+ name". An invisible joiner breaks their patterns.
+# Mermaid looks for some patterns after it has unescaped the text: version 11.4 makes a Markdown
+# list of "+ name". An invisible character in such a place breaks the pattern.
 _STILL_ACTIVE = re.compile(
     r"""(?<=\\) | (?<=\$)(?=\$) | (?<=ﬂ)(?=°) | (?<=¶)(?=ß) | (?<=:)(?=fa-|//) | (?<=www)(?=\.)
     | ^(?=[-+*>#]|\d+[.)]\ )""",
@@ -44,10 +44,13 @@ def to_mermaid(drawing: Drawing, most_bytes: int = MOST_BYTES) -> str:
 
 def _chart(drawing: Drawing) -> str:
     lines = [*_boxes(drawing.boxes), *map(_arrow, drawing.arrows)]
-    for status in (status for status in Status if status not in UNEVENTFUL):
+    for status in Status:
+        if status in UNMARKED:
+            continue
         look = LOOKS[status]
         line = f"stroke:{look.stroke},stroke-width:{look.thickness}px"
-        line += ",stroke-dasharray:5 3" * look.is_dashed
+        if look.is_dashed:
+            line += ",stroke-dasharray:5 3"
         if keys := [key for key, box in drawing.by_key.items() if box.status is status]:
             lines.append(f"classDef {status} fill:{look.fill},color:{INK},{line}")
             lines.append(f"class {','.join(keys)} {status}")
@@ -70,7 +73,12 @@ def _boxes(boxes: Sequence[DrawnNode]) -> Iterator[str]:
 
 def _arrow(arrow: Arrow) -> str:
     look = LOOKS[arrow.status]
-    line = "-.->" if look.is_dashed else "==>" if look.thickness > 1 else "-->"
+    if look.is_dashed:
+        line = "-.->"
+    elif look.thickness > 1:
+        line = "==>"
+    else:
+        line = "-->"
     label = f'|"{_escaped(arrow.label)}"|' if arrow.label else ""
     return f"{arrow.source} {line}{label} {arrow.target}"
 

@@ -28,7 +28,7 @@ class Form(StrEnum):
 
 
 class Look(NamedTuple):
-    """The sign and the line tell one status from another where colour cannot."""
+    """How a status is drawn. The sign and the line show it without colour too."""
 
     sign: str
     fill: str
@@ -48,12 +48,12 @@ LOOKS = {
     Status.MATCHED: Look("*", "#e5eeff", "#2456d6", "#7ba4ff"),
     Status.MISSING: Look("?", "#ffffff", "#9333b8", "#d89cf5", thickness=1, is_dashed=True),
 }
-UNEVENTFUL = (Status.PLAIN, Status.RENAMED)
+UNMARKED = (Status.PLAIN, Status.RENAMED)
 
 
 @dataclass(frozen=True, eq=False)
 class DrawnNode:
-    """A node, a subgraph with its `contents`, or a fold that stands for `hidden` boxes.
+    """A node, a subgraph with its `contents`, or a fold that replaces `hidden` boxes.
 
     `key` is safe as an identifier in every format. In a diff, `path` is A's unless only B has it.
     """
@@ -76,7 +76,7 @@ class DrawnNode:
 
 
 class Arrow(NamedTuple):
-    """`copies` is above 1 for an edge that is stored more than once."""
+    """An edge between two boxes. `copies` says how often the file stores it."""
 
     source: str
     target: str
@@ -86,13 +86,17 @@ class Arrow(NamedTuple):
 
     @property
     def label(self) -> str:
-        times = f"×{self.copies}" if self.copies > 1 else ""
-        return " ".join(filter(None, (LOOKS[self.status].sign, "↺" * self.closes_loop, times)))
+        parts = [LOOKS[self.status].sign]
+        if self.closes_loop:
+            parts.append("↺")
+        if self.copies > 1:
+            parts.append(f"×{self.copies}")
+        return " ".join(part for part in parts if part)
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """Boxes are in dataflow order, and an arrow joins two boxes of one level."""
+    """A whole picture. Its boxes are in dataflow order, and an arrow stays within one level."""
 
     title: str
     boxes: tuple[DrawnNode, ...]
@@ -116,6 +120,6 @@ def every_box(boxes: Iterable[DrawnNode]) -> Iterator[DrawnNode]:
 
 
 def legible(text: str, most: int = _MOST_CHARACTERS) -> str:
-    """One line with nothing invisible in it. A long one keeps both ends, where names differ."""
+    """Return the text as one line of visible characters. A long text loses its middle."""
     text = printable(text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

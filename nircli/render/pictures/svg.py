@@ -20,12 +20,12 @@ _FAINT_INK, _SUBGRAPH_FILL = "#566072", "#f5f6f8"
 
 
 def to_svg(drawing: Drawing) -> str:
-    """A file of its own, with a heading."""
+    """Return an SVG file, with a heading."""
     return _svg(drawing, has_heading=True)
 
 
 def inline_svg(drawing: Drawing, links: Mapping[str, str]) -> str:
-    """For a page, which has the heading. `links` has the id that each box's key leads to."""
+    """Return SVG for a page, with no heading. `links` maps a box's key to its card's id."""
     return _svg(drawing, has_heading=False, links=links)
 
 
@@ -40,8 +40,11 @@ def _svg(whole: Drawing, has_heading: bool, links: Mapping[str, str] = MappingPr
     linked = {
         key: links[key] for key, box in drawing.by_key.items() if key in links and not box.hidden
     }
-    # The outermost box of a card is the one that the card leads back to.
-    homes = set({link: key for key, link in reversed(linked.items())}.values())
+    # Several boxes may lead to one card. The card leads back to the first, which is the outermost.
+    first_box_of: dict[str, str] = {}
+    for key, link in linked.items():
+        first_box_of.setdefault(link, key)
+    homes = set(first_box_of.values())
 
     def boxes(are_subgraphs: bool) -> Iterator[str]:
         for key, box in drawing.by_key.items():
@@ -64,7 +67,7 @@ def _svg(whole: Drawing, has_heading: bool, links: Mapping[str, str] = MappingPr
 
 
 def _rows(box: DrawnNode) -> list[list[str]]:
-    """Each line of the box, in pieces that fit its greatest width."""
+    """Split each line of the box into pieces that fit its greatest width."""
     return [chop_cells(text, _COLUMNS) for text in box.lines]
 
 
@@ -101,7 +104,7 @@ def _box(box: DrawnNode, frame: Frame, link: str | None, is_home: bool) -> str:
 
 
 def _text(lines: list[list[str]], x: float, top: float) -> str:
-    """The first line is strong, and the others are faint."""
+    """Write the first line in bold, and the others in grey."""
     texts = []
     for index, pieces in enumerate(lines):
         rows = ""
@@ -126,7 +129,8 @@ def _arrow(route: Route) -> str:
             f'<text x="{x - 1:.1f}" y="{y + 4:.1f}" text-anchor="start" font-weight="700"'
             f' fill="{look.stroke}">{arrow.label}</text>'
         )
-    return f'<g class="arrow {"loop " * arrow.closes_loop}{arrow.status}">{"".join(parts)}</g>'
+    kind = "arrow loop" if arrow.closes_loop else "arrow"
+    return f'<g class="{kind} {arrow.status}">{"".join(parts)}</g>'
 
 
 def _head(base: Point, tip: Point) -> list[Point]:
@@ -136,7 +140,7 @@ def _head(base: Point, tip: Point) -> list[Point]:
 
 
 def _beside(curve: list[Point]) -> Point:
-    """A point just off the middle of the curve, to its right."""
+    """Return the place for a label: just to the right of the middle of the curve."""
     middle = len(curve) // 2
     if middle % 3 == 0:
         before, (x, y), after = curve[middle - 1 : middle + 2]

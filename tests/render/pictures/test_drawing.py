@@ -38,7 +38,7 @@ def test_a_model_is_drawn_with_exactly_its_nodes_and_edges():
 
 
 def test_a_diff_holds_both_models(monkeypatch):
-    monkeypatch.setattr(drawings, "without_quiet_runs", lambda drawing: drawing)
+    monkeypatch.setattr(drawings, "with_unchanged_runs_folded", lambda drawing: drawing)
     for seed in range(200):
         rng = random.Random(seed)
         report = compared(tangle(rng, 6), tangle(rng, 6))
