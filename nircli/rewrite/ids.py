@@ -23,7 +23,7 @@ def with_new_id(node: _Node) -> _Node:
 
 
 class Ids:
-    """Keeps a model stamped throughout, or not at all, as nodes enter it."""
+    """Gives ids to the nodes that are added to a model, if that model is stamped."""
 
     def __init__(self, host: Graph) -> None:
         self._host = host
@@ -33,14 +33,14 @@ class Ids:
         return any(node.id for _, node in self._host.walk())
 
     def admit(self, node: Node) -> Node:
-        """The node as a new one, with all that it holds: neither its old id nor its origin."""
+        """Return the node as a new one: it and all inside it lose their old ids and origins."""
         if isinstance(node, Graph):
             inside = {name: self.admit(inner) for name, inner in node.nodes.items()}
             node = replace(node, nodes=inside)
         return self.admit_alone(node)
 
     def admit_alone(self, node: _Node) -> _Node:
-        """Like `admit`, for a new subgraph round nodes that the model already had."""
+        """Like `admit`, but keep the nodes inside. For a new subgraph around existing nodes."""
         fields = {name: tensor for name, tensor in node.fields.items() if name != ID_FIELD}
         node = replace(node, fields=fields, origin=None)
         return with_new_id(node) if self._is_stamped else node

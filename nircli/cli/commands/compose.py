@@ -24,18 +24,18 @@ _EXAMPLES = """
 def command(file: str, second: str, connect: tuple[str, ...], destination: Destination) -> int:
     """Feed one model's Outputs to another's Inputs.
 
-    Without --connect, a lone Output joins a lone Input, and several are matched by name. The diff
-    is against A, and --in-place replaces A.
+    Without --connect, A's only Output feeds B's only Input; if there are several, they are matched
+    by name. The diff is against A, and --in-place replaces A.
     """
     from nircli.rewrite.edits.composing import compose
     from nircli.storage.reader import read_graph
 
-    joints = [_joint(text) for text in connect]
+    connections = [_parse_connection(text) for text in connect]
     with read_graph(file) as a, read_graph(second) as b:
-        return carry_out(compose(a, b, joints), destination)
+        return carry_out(compose(a, b, connections), destination)
 
 
-def _joint(text: str) -> tuple[str, str]:
+def _parse_connection(text: str) -> tuple[str, str]:
     output, equals, user = text.partition("=")
     if not equals:
         raise click.BadParameter(f"'{text}' is not OUT=IN", param_hint="--connect")

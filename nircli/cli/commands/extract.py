@@ -11,8 +11,8 @@ from nircli.cli.support.editing import (
 )
 
 _EXAMPLES = """
-    nir extract m.nir --node fc1 --node 'lif1*' -o front.nir
-    nir extract m.nir --node 'encoder/*' -o encoder.nir
+    nir extract m.nir --node fc1 --node "lif1*" -o front.nir
+    nir extract m.nir --node "encoder/*" -o encoder.nir
 """
 
 
@@ -23,7 +23,7 @@ _EXAMPLES = """
 def command(file: str, nodes: tuple[str, ...], destination: Destination) -> int:
     """Keep some nodes as a model of their own.
 
-    The nodes are of one graph. Where an edge is cut, they get an Input or an Output.
+    The nodes must be in one graph. Where an edge is cut, they get an Input or an Output.
     """
     from nircli.rewrite.edits.extracting import extract
     from nircli.storage.reader import read_graph

@@ -23,7 +23,7 @@ class _Group(click.Group):
 
 
 class _Unconfigured(Command):
-    """The table [install] does not exist, and a mistake in nir.toml is no reason to refuse."""
+    """A command that reads no configuration, so that an error in nir.toml cannot stop it."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return click.Command.parse_args(self, ctx, args)
@@ -47,13 +47,13 @@ def install(is_global: bool) -> int:
 
     scope = settings.find_scope(is_global=is_global)
     verdict = "installed" if settings.install(scope) else "already installed"
-    output.emit_plain(f"{verdict} for {_reach(is_global)}")
+    output.emit_plain(f"{verdict} for {_scope_text(is_global)}")
     output.emit_plain("  git diff, git log -p, git show and git merge understand *.nir")
     if settings.is_overridden():
         remedy = "run `nir git install` without --global too"
         if not is_global:
             remedy = f"remove the later line from {scope.attributes_file}"
-        output.warn(f"attributes here give *.nir to other drivers: {remedy}")
+        output.warn(f"this repository's attributes set other drivers for *.nir: {remedy}")
     return 0
 
 
@@ -65,12 +65,12 @@ def uninstall(is_global: bool) -> int:
 
     was_there = settings.uninstall(settings.find_scope(is_global=is_global))
     output.emit_plain(
-        f"{'uninstalled' if was_there else 'it was not installed'} for {_reach(is_global)}"
+        f"{'uninstalled' if was_there else 'it was not installed'} for {_scope_text(is_global)}"
     )
     return 0
 
 
-def _reach(is_global: bool) -> str:
+def _scope_text(is_global: bool) -> str:
     return "every repository of this user" if is_global else "this repository"
 
 

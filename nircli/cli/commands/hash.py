@@ -17,14 +17,15 @@ _EXAMPLES = """
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @format_option("text", "json")
 def command(files: tuple[str, ...], output_format: str) -> int:
-    """Print a digest of each model, whatever its storage.
+    """Print a digest of each model, however it is stored.
 
     Two digests are equal exactly when `nir diff --by name` says that the models are the same.
     """
     from nircli.compare.digest import model_digest
     from nircli.git.revisions import open_model
 
-    digests, files = [], tuple(with_wildcards_expanded(files))
+    files = tuple(with_wildcards_expanded(files))
+    digests = []
     for file in files:
         try:
             with open_model(file) as graph:

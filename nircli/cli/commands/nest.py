@@ -11,7 +11,7 @@ from nircli.cli.support.editing import (
 )
 
 _EXAMPLES = """
-    nir nest m.nir --node 'lif1.*' --name lif1 --in-place
+    nir nest m.nir --node "lif1.*" --name lif1 --in-place
     nir nest m.nir --node fc1 --node lif1 --name encoder -o new.nir
 """
 

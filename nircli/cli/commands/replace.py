@@ -16,7 +16,7 @@ from nircli.cli.support.replacement import replacement, replacement_options
 
 _EXAMPLES = """
     nir replace m.nir --node lif1 --set v_threshold=0.8 --in-place
-    nir replace m.nir --node type:LIF --all --set 'tau*=10' --dry-run
+    nir replace m.nir --node type:LIF --all --set "tau*=10" --dry-run
     nir replace m.nir --node fc1 --set weight=@trained.npy -o new.nir
     nir replace m.nir --node lif1 --type CubaLIF --set tau_syn=5e-3 -o new.nir
     nir replace m.nir --node fc1 --from retrained.nir -o new.nir
@@ -32,8 +32,8 @@ _EXAMPLES = """
 def command(file: str, node: str, every: bool, destination: Destination, **wanted: Any) -> int:
     """Set a node's fields, change its type, or swap it for another.
 
-    A number fills the field, in its shape and dtype. With --type, the fields that both types have
-    carry over.
+    A number fills the whole field, which keeps its shape and dtype. With --type, the fields that
+    both types have are kept.
     """
     from nircli.rewrite.edits.replacing import replace_nodes
     from nircli.storage.reader import read_graph

@@ -23,7 +23,7 @@ _EXAMPLES = """
     "--with", "new", required=True, metavar="NEW", help="The node that they read instead."
 )
 @click.option(
-    "--except", "spare", multiple=True, metavar="USER", help="Leave this user. Repeatable."
+    "--except", "spare", multiple=True, metavar="USER", help="Do not change this user. Repeatable."
 )
 @click.option(
     "--prune", is_flag=True, help="Remove the nodes that this cuts off from every Output."
@@ -39,9 +39,10 @@ def command(
     every: bool,
     destination: Destination,
 ) -> int:
-    """Have the users of one node read another instead.
+    """Make the users of one node read another instead.
 
-    Both are in one graph, and give the same shape. If NEW reads OLD, it goes on doing so.
+    Both must be in one graph, and have the same output shape. If NEW itself reads OLD, it still
+    does afterwards.
     """
     from nircli.rewrite.edits.rewiring import rewire
     from nircli.storage.reader import read_graph

@@ -17,8 +17,9 @@ _EXAMPLES = """
 def command(file: str, destination: Destination) -> int:
     """Give each node an id that follows it through edits.
 
-    Ids are random, are stored at metadata/nir_id, and serve `nir diff --by identity`. A node that
-    has one keeps it. The `nir` library's release 1.0.4 cannot read a stamped file.
+    `nir diff --by identity` pairs nodes by these ids. They are random, and stored at
+    metadata/nir_id. A node that has one keeps it. Release 1.0.4 of the `nir` library cannot read a
+    stamped file.
     """
     from nircli.rewrite.edits.stamping import stamp
     from nircli.storage.reader import read_graph

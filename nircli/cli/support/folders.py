@@ -13,7 +13,7 @@ from nircli.model.names import natural_key
 
 @dataclass(frozen=True)
 class Folder:
-    """One in git comes with its `paths`. One on disk is walked only if its models are asked for."""
+    """A folder of models. In git it has `paths`; on disk it is listed only when needed."""
 
     name: str
     paths: list[str] | None = None
@@ -43,7 +43,7 @@ def as_folder(name: str) -> Folder | None:
 
 
 def with_wildcards_expanded(names: Iterable[str]) -> Iterator[str]:
-    """The shells of Windows leave `*.nir` to the program. A file of that very name wins."""
+    """Expand `*.nir`, which Windows shells do not. A file with exactly that name comes first."""
     for name in names:
         matches = [] if os.path.lexists(name) else glob.glob(name, recursive=True)  # noqa: PTH207
         yield from sorted(matches, key=natural_key) or [name]
@@ -53,7 +53,9 @@ def models_in(folder: Path) -> Iterator[str]:
     """Every `*.nir` at any depth, relative to `folder`."""
 
     def refuse(error: OSError) -> None:
-        raise NirError(f"cannot list {error.filename}", str(error.strerror), hint="check its mode")
+        raise NirError(
+            f"cannot list {error.filename}", str(error.strerror), hint="check its permissions"
+        )
 
     for parent, folders, files in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if name != ".git"]

@@ -17,7 +17,7 @@ def drawn_model(
     marked: Collection[str],
     marked_edges: "Collection[Edge]" = (),
 ) -> str:
-    """`command` heads the page."""
+    """Draw a model with some nodes and edges marked. `command` is the heading of an HTML page."""
     if output_format == "html":
         from nircli.render.html.page import model_page
 

@@ -17,8 +17,8 @@ _OPTIONS = (
         "assignments",
         multiple=True,
         metavar="FIELD=VALUE",
-        help="A number, a JSON list, text, or @array.npy. With *=, /=, += or -=, a number works on "
-        "the field's own values. Repeatable.",
+        help="A number, a JSON list, text, or @array.npy. With *=, /=, += or -=, a number changes "
+        "the field's old values. Repeatable.",
     ),
     click.option("--type", "kind", metavar="TYPE", help="A primitive, such as CubaLIF."),
     click.option("--from", "source", type=FILE, metavar="OTHER", help="Take a node of this model."),
@@ -26,7 +26,7 @@ _OPTIONS = (
         "--from-node",
         "source_node",
         metavar="PATH",
-        help="Which one; / is its whole graph. [default: the same path]",
+        help="Which node; / is the whole graph. [default: the same path]",
     ),
 )
 
@@ -41,7 +41,7 @@ def replacement_options(command: Callable[..., int]) -> Callable[..., int]:
 def replacement(
     assignments: tuple[str, ...], kind: str | None, source: str | None, source_node: str | None
 ) -> "Iterator[Replacement]":
-    """What those flags ask for. The other model stays open inside the block."""
+    """Build the `Replacement` that the flags describe. The other model is open in the block."""
     from nircli.rewrite.assigning.assignments import parse_assignments
     from nircli.rewrite.edits.replacing import Replacement
     from nircli.storage.reader import read_graph

@@ -1,1 +1,1 @@
-"""From the values that a user gives to a node's fields."""
+"""Turn the values that a user gives into a node's fields."""

@@ -1,4 +1,4 @@
-"""`FIELD*=NUMBER` and its kin: a new value that is worked out from the field's own."""
+"""`FIELD*=NUMBER`, and `/=`, `+=` and `-=`: compute a field's new values from its old ones."""
 
 from dataclasses import dataclass
 
@@ -25,13 +25,16 @@ class Adjustment:
 
     def applied(self, node: Node, name: str) -> Tensor:
         """Return the field's new values in its own dtype, which must be able to hold them."""
-        old, spec = node.fields.get(name), node.specs.get(name)
+        old = node.fields.get(name)
         if old is None or not old.is_numeric:
-            state = "is absent" if old is None else f"holds {old.dtype}, not numbers"
-            default = f", which means {spec.default}" if spec and spec.default is not None else ""
-            cause = (
-                f"{self.operator}= needs values to work on, but {name} {state}{default * (not old)}"
-            )
+            spec = node.specs.get(name)
+            if old is not None:
+                state = f"holds {old.dtype}, not numbers"
+            elif spec and spec.default is not None:
+                state = f"is absent, which means {spec.default}"
+            else:
+                state = "is absent"
+            cause = f"{self.operator}= needs values to work on, but {name} {state}"
             raise Refusal(cause, hint=f"--set {name}=VALUE")
         with progress.task(f"Checking {name}", old.nbytes):
             for block in map(np.atleast_1d, old.blocks()):
@@ -43,12 +46,13 @@ class Adjustment:
         return MappedTensor(old, lambda values, _: self(values), old.dtype)
 
     def _lost(self, block: Array) -> Array:
+        """Mark the results that the block's dtype cannot hold."""
         exact = self(block)
         with np.errstate(all="ignore"):
             held = exact.astype(block.dtype)
         if block.dtype.kind != "f":
-            is_vast = np.maximum(np.abs(exact), np.abs(block.astype(float))) >= _EXACT_INTEGERS
-            return np.asarray((held != exact) | is_vast)
-        # One weight that rounds to 0 is noise; a result of nothing but zeros is not.
+            is_too_large = np.maximum(np.abs(exact), np.abs(block.astype(float))) >= _EXACT_INTEGERS
+            return np.asarray((held != exact) | is_too_large)
+        # A few weights may round to 0, but not the whole block.
         vanished = (exact != 0) & (not held.any())
         return np.asarray((np.isfinite(block) & ~np.isfinite(held)) | vanished)

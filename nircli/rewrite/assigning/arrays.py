@@ -1,4 +1,4 @@
-"""Tensors from outside a model, or worked out from others. They too are read in blocks."""
+"""Tensors that come from a .npy file, or are computed from others. They are read in blocks."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +14,8 @@ class NpyTensor(Tensor):
     __slots__ = ("_array", "path")
 
     def __init__(self, path: Path) -> None:
-        self.path, self._array = path, read_npy(path)
+        self.path = path
+        self._array = read_npy(path)
         try:
             self.shape, self.dtype = self._array.shape, ArrayTensor(self._array[...]).dtype
         except TypeError as error:
@@ -30,7 +31,9 @@ class ConvertedTensor(Tensor):
     __slots__ = ("_source",)
 
     def __init__(self, source: Tensor, dtype: str) -> None:
-        self._source, self.shape, self.dtype = source, source.shape, dtype
+        self._source = source
+        self.shape = source.shape
+        self.dtype = dtype
 
     @property
     def chunks(self) -> Shape | None:
@@ -41,14 +44,16 @@ class ConvertedTensor(Tensor):
 
 
 class MappedTensor(Tensor):
-    """Another tensor's values through a function of a block and its place, worked out on demand."""
+    """Another tensor's values, passed through `function(block, box)` each time they are read."""
 
     __slots__ = ("_function", "_source")
 
     def __init__(
         self, source: Tensor, function: Callable[[Array, Slices], Array], dtype: str | None = None
     ) -> None:
-        self._source, self._function, self.shape = source, function, source.shape
+        self._source = source
+        self._function = function
+        self.shape = source.shape
         self.dtype = dtype or ("float64" if source.dtype == "float64" else "float32")
 
     @property

@@ -1,4 +1,4 @@
-"""Setting a node's fields: which it can have, and the shape and dtype that each value takes."""
+"""Set a node's fields: check each name, and choose the shape and dtype of each value."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -23,13 +23,14 @@ _MOST_FILLED = 1 << 30
 
 
 def with_fields(node: Node, values: Mapping[str, Value], place: NodeShapes) -> Node:
-    """Return the node with these values. `place` shapes a new field if its other fields do not."""
+    """Return the node with these values. A new field may get its shape from `place`."""
     float_dtype = _float_dtype(node.fields)
-    # Arrays go first, since a number takes its shape and dtype from them.
-    for name in sorted(
-        values,
-        key=lambda name: (not values[name].has_dtype, _is_number(values[name]), name != "weight"),
-    ):
+
+    def arrays_first(name: str) -> tuple[bool, bool, bool]:
+        """Arrays are set first, since a number takes its shape and dtype from them."""
+        return not values[name].has_dtype, _is_number(values[name]), name != "weight"
+
+    for name in sorted(values, key=arrays_first):
         check_field(node, name)
         value, spec = values[name], node.specs.get(name)
         if spec is None:
@@ -48,6 +49,7 @@ def _is_number(value: Value) -> bool:
 
 
 def check_field(node: Node, name: str) -> None:
+    """Refuse a name that is neither a field of the node nor a valid name for metadata."""
     known = [*node.specs, *node.fields]
     if name in known:
         return
@@ -63,18 +65,20 @@ def check_field(node: Node, name: str) -> None:
 
 
 def check_room(node: Node, name: str) -> None:
-    """In HDF5 a name is a value or a group, never both."""
+    """Refuse a name that would be both a dataset and a group, which HDF5 does not allow."""
     for other in node.fields:
         if name.startswith(f"{other}/"):
             raise Refusal(
                 f"{other} is a value, so there can be no {name} inside it",
                 hint=f"another name, or move {other} with h5py",
             )
-    if any(o.startswith(f"{name}/") for o in (*node.fields, *(f"{g}/" for g in node.empty_groups))):
+    stored = (*node.fields, *(f"{group}/" for group in node.empty_groups))
+    if any(other.startswith(f"{name}/") for other in stored):
         raise Refusal(f"{name} is a group of fields", hint=f"{name}/NAME")
 
 
 def _float_dtype(fields: Mapping[str, Tensor]) -> str | None:
+    """The most common float dtype among these fields."""
     dtypes = [t.dtype for name, t in fields.items() if t.is_float and not is_metadata(name)]
     votes = Counter(dtypes)
     return max(votes, key=lambda dtype: (votes[dtype], dtype), default=None)
@@ -117,8 +121,10 @@ def _new_shape(node: Node, name: str, place: NodeShapes) -> Shape:
 
 
 def _setting(node: Node, spec: FieldSpec, given: Tensor) -> Tensor:
-    """Return it in the form that upstream reads: one number for one axis, a list for several."""
-    name, axes, old = spec.name, node.spatial_axes, node.fields.get(spec.name)
+    """Return a setting as upstream reads it: one number for one axis, and a list for several."""
+    name = spec.name
+    axes = node.spatial_axes
+    old = node.fields.get(name)
     if spec.words and node.is_a(Family.WEIGHTS) and given.dtype == TEXT:
         if given.text() in spec.words:
             return ArrayTensor(given.read().item())
@@ -128,14 +134,14 @@ def _setting(node: Node, spec: FieldSpec, given: Tensor) -> Tensor:
     tensor = in_dtype(name, given, old.dtype if old is not None and is_integer else "int64")
     shape: Shape
     if spec.extent is Extent.LENGTHS and not axes:
-        shape, wanted = (tensor.size,), "a list of lengths"
+        shape = (tensor.size,)
+        wanted = "a list of lengths"
         fits = 0 < tensor.size <= MOST_AXES
     else:
         count = 1 if spec.extent is Extent.ONE else axes
-        is_kept_scalar = old is not None and is_integer and not old.ndim and not tensor.ndim
-        shape = (
-            () if count == 1 or (is_kept_scalar and spec.extent is Extent.EACH_AXIS) else (count,)
-        )
+        was_scalar = old is not None and is_integer and not old.ndim
+        stays_scalar = was_scalar and not tensor.ndim and spec.extent is Extent.EACH_AXIS
+        shape = () if count == 1 or stays_scalar else (count,)
         wanted = "one number" if count == 1 else f"one number, or a list of {count}"
         fits = tensor.size in (1, count)
     if tensor.ndim > 1 or not fits:
@@ -147,12 +153,12 @@ def _setting(node: Node, spec: FieldSpec, given: Tensor) -> Tensor:
 
 
 def _free_field(name: str, old: Tensor | None, value: Value) -> Tensor:
-    """Metadata, or a field that NIR does not define: only what it holds now says what fits."""
+    """Make the value of metadata, or of a field that NIR does not define, like its old value."""
     if old is not None and old.is_numeric:
         return _fitted(name, value, old.shape, old.dtype)
     if value.text is None:
         return value.tensor
-    # Digits that no number spells, as in run 007 or a long hash, are a label.
+    # Digits that would change if stored as a number, such as 007 or a long hash, stay text.
     is_label = value.text.isdigit() and value.text != str(value.tensor.read().item())
     is_text = is_label or (old is not None and old.dtype == TEXT)
     return ArrayTensor(value.text) if is_text else value.tensor

@@ -1,4 +1,4 @@
-"""Turning what a user gives into a tensor, and fitting it to a dtype without changing it."""
+"""Turn what a user gives into a tensor, and convert it to a dtype without changing its values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ Values = Mapping[str, object]
 
 
 @dataclass(frozen=True)
-class Spelled:
-    """A number from the command line. In a field of text it is `text`: 1.10 stays 1.10."""
+class TypedNumber:
+    """A number from the command line. A text field gets its `text`, so 1.10 stays 1.10."""
 
     number: bool | int | float
     text: str
@@ -24,7 +24,7 @@ class Spelled:
 
 @dataclass(frozen=True)
 class Value:
-    """`has_dtype` is false for numbers and lists, whose dtype is only numpy's guess."""
+    """A new value for a field. `has_dtype` is false for numbers and lists: numpy guessed theirs."""
 
     tensor: Tensor
     has_dtype: bool
@@ -36,7 +36,7 @@ def as_value(field: str, given: object) -> Value:
         if not given.is_numeric and given.dtype != TEXT:
             raise Refusal(f"{field} cannot be set to {given.dtype}", hint="real numbers or text")
         return Value(given, has_dtype=bool(given.ndim))
-    if isinstance(given, Spelled):
+    if isinstance(given, TypedNumber):
         if np.isinf(float(given.number)) and "inf" not in given.text.lower():
             return Value(ArrayTensor(given.text), has_dtype=False)
         return Value(_tensor(field, given.number), has_dtype=False, text=given.text)
@@ -45,13 +45,13 @@ def as_value(field: str, given: object) -> Value:
 
 
 def _tensor(field: str, given: object) -> Tensor:
-    """A copy, so that the graph does not change when the caller's array does."""
+    """Copy a value into a tensor, so that later changes to the caller's array do not matter."""
     try:
         if isinstance(given, str | list | tuple):
             kinds = {type(item) for item in np.array(given, object).ravel()}
             if kinds and all(issubclass(kind, str) for kind in kinds):
                 return _text(field, np.array(given, object))
-        array = np.array(float(given) if _is_beyond_integers(given) else given)
+        array = np.array(float(given) if _is_too_large_for_64_bits(given) else given)
         if array.dtype.kind == "U" and not isinstance(given, list | tuple):
             return _text(field, array)
         if array.dtype.kind in "biuf":
@@ -64,7 +64,7 @@ def _tensor(field: str, given: object) -> Tensor:
     )
 
 
-def _is_beyond_integers(given: object) -> TypeGuard[int]:
+def _is_too_large_for_64_bits(given: object) -> TypeGuard[int]:
     return type(given) is int and not -(2**63) <= given < 2**64
 
 
@@ -75,7 +75,7 @@ def _text(field: str, texts: Array) -> Tensor:
 
 
 def in_dtype(field: str, tensor: Tensor, dtype: str) -> Tensor:
-    """A float may round to the nearest of `dtype`; any other change of a value is refused."""
+    """Convert a tensor to `dtype`. A float may be rounded, but any other change is refused."""
     if not tensor.is_numeric:
         given = "a list of text" if tensor.ndim else f"'{tensor.text()}'"
         raise Refusal(
@@ -86,14 +86,15 @@ def in_dtype(field: str, tensor: Tensor, dtype: str) -> Tensor:
         return tensor
     with progress.task(f"Checking {field}", tensor.nbytes):
         for block in tensor.blocks():
-            if (lost := _lost(block, dtype, is_alone=not tensor.ndim)).any():
+            if (lost := _lost(block, dtype, is_scalar=not tensor.ndim)).any():
                 raise Refusal(
                     f"{field} is {dtype}, which cannot hold {block[lost][0]}", hint=_range(dtype)
                 )
     return ConvertedTensor(tensor, dtype)
 
 
-def _lost(block: Array, dtype: str, is_alone: bool) -> Array:
+def _lost(block: Array, dtype: str, is_scalar: bool) -> Array:
+    """Mark the values that `dtype` cannot hold."""
     with np.errstate(all="ignore"):
         converted = block.astype(dtype)
     if converted.dtype.kind != "f":
@@ -101,8 +102,8 @@ def _lost(block: Array, dtype: str, is_alone: bool) -> Array:
             changed: Array = (converted.astype(block.dtype) != block) | (converted != block)
         return changed
     overflowed: Array = np.isinf(converted) & np.isfinite(block)
-    # In trained weights a value that rounds to 0 is noise; a single one that was typed is not.
-    return overflowed | ((converted == 0) & (block != 0)) if is_alone else overflowed
+    # One of many trained weights may round to 0, but a single number that the user typed may not.
+    return overflowed | ((converted == 0) & (block != 0)) if is_scalar else overflowed
 
 
 def _range(dtype: str) -> str:

@@ -13,10 +13,12 @@ from nircli.rewrite.edits.selecting import group_of_nodes
 
 
 def extract(root: Graph, selectors: Sequence[str]) -> Edit:
-    """Cut edges from one node share a port, since they carry one signal."""
+    """Keep only the selected nodes. Cut edges from one node share a port: they carry one signal."""
     with drafting(root, "extract those nodes") as draft:
         path, names = group_of_nodes(root, selectors)
-        graph, level, chosen = root.level(path), draft.level(path), set(names)
+        graph = root.level(path)
+        level = draft.level(path)
+        chosen = set(names)
         # A port that the nodes already have is kept, with its name.
         kept = chosen | {
             *(name for name in graph.inputs if not chosen.isdisjoint(graph.users[name])),
@@ -26,16 +28,16 @@ def extract(root: Graph, selectors: Sequence[str]) -> Edit:
         leaving = [name for name in names if not kept.issuperset(graph.users[name])]
         draft.apply(*(RemoveNode(path, n) for n in graph.users.keys() - kept - entering.keys()))
 
-        is_alone = len(entering) == 1 and kept.isdisjoint(graph.inputs)
+        is_only_port = len(entering) == 1 and kept.isdisjoint(graph.inputs)
         for source, user in entering.items():
             shape = draft.shapes[join(path, user)].input or draft.output_of(join(path, source))
-            name = draft.add(path, port_name(INPUT, source, is_alone), port(INPUT, shape))
-            spared = set(level.users(source)) - chosen
-            draft.apply(MoveUses(path, source, [name], spared), RemoveNode(path, source))
-        is_alone = len(leaving) == 1 and kept.isdisjoint(graph.outputs)
+            name = draft.add(path, port_name(INPUT, source, is_only_port), port(INPUT, shape))
+            other_users = set(level.users(source)) - chosen
+            draft.apply(MoveUses(path, source, [name], other_users), RemoveNode(path, source))
+        is_only_port = len(leaving) == 1 and kept.isdisjoint(graph.outputs)
         for source in leaving:
             new = port(OUTPUT, draft.output_of(join(path, source)))
-            name = draft.add(path, port_name(OUTPUT, source, is_alone), new)
+            name = draft.add(path, port_name(OUTPUT, source, is_only_port), new)
             draft.apply(AddEdge(path, source, name))
 
         draft.apply(SetMembers("", level.finished()))

@@ -33,13 +33,13 @@ def primitive_named(name: str) -> Primitive:
 
 
 def port(kind: str, shape: Shape | None) -> Node:
-    """An unknown shape is stored as exporters store it: empty."""
+    """Make an Input or Output. An unknown shape is stored empty, as exporters store it."""
     return Node(kind, {"shape": ArrayTensor(np.array(shape or (), "int64"))})
 
 
-def port_name(kind: str, source: str, is_alone: bool) -> str:
-    """Both sides of a cut are named for the node that it follows, so `compose` can match them."""
-    return kind.lower() if is_alone else f"{kind.lower()}_{source.replace('/', '.')}"
+def port_name(kind: str, source: str, is_only_port: bool) -> str:
+    """Name a port after the node before the cut, so that `compose` can match the two sides."""
+    return kind.lower() if is_only_port else f"{kind.lower()}_{source.replace('/', '.')}"
 
 
 def signal_name(kind: str, name: str) -> str:
@@ -50,23 +50,23 @@ def signal_name(kind: str, name: str) -> str:
 def retyped(
     draft: Draft, path: str, old: Node, new: Primitive, values: Mapping[str, Value], at: NodeShapes
 ) -> Node:
-    """Return `old` as another primitive. Extra fields stay, except an unknown type's."""
+    """Return `old` as another primitive. Extra fields stay, unless `old` has an unknown type."""
     if old.type == new.name:
         return with_fields(old, values, at)
-    former = old.specs
+    old_specs = old.specs
     crosses_leak = _is_leak_gained_or_lost(old, new)
     names: dict[str, str] = {}
     for name in old.fields:
-        twin = FIELDS[name].alias if name in FIELDS else None
+        alias = FIELDS[name].alias if name in FIELDS else None
         if name in new.fields:
             names[name] = name
-        elif twin and twin in new.fields and twin not in old.fields:
-            names[name] = twin
-        elif name not in former and (old.primitive or name.startswith("metadata/")):
+        elif alias and alias in new.fields and alias not in old.fields:
+            names[name] = alias
+        elif name not in old_specs and (old.primitive or name.startswith("metadata/")):
             names[name] = name
     # A setting for two axes says nothing about one, and a kernel is not a matrix.
     if old.primitive and old.primitive.spatial_axes != new.spatial_axes:
-        names = {name: to for name, to in names.items() if name not in former}
+        names = {name: to for name, to in names.items() if name not in old_specs}
     fields = {to: old.fields[name] for name, to in names.items()}
     attributes = {
         (names.get(owner, owner), name): value
@@ -75,7 +75,7 @@ def retyped(
     }
     node = Node(new.name, fields, attributes, old.empty_groups, old.origin)
     if crosses_leak and "r" not in values:
-        why = "r is a resistance with a leak and a gain without, so it does not carry over"
+        why = "r does not carry over: it is a resistance in a leaky neuron, and a gain in others"
         _refuse_missing(replace(node, fields=_without(fields, "r")), values, why)
     moved = (f"{name} as {to}" for name, to in names.items() if name != to and to not in values)
     draft.note(RemarkKind.CARRIED, path, moved)
@@ -95,9 +95,10 @@ def _without(fields: Mapping[str, Tensor], unwanted: str) -> dict[str, Tensor]:
 def completed(
     draft: Draft, path: str, node: Node, values: Mapping[str, Value], at: NodeShapes
 ) -> Node:
-    """A node of a new type, with every field that it needs and none that was not asked for."""
+    """Return a new node with `values` set. Refuse it if a required field is missing."""
     _refuse_missing(node, values)
-    absent = {f: spec for f, spec in node.specs.items() if f not in {*node.fields, *values}}
+    given = {*node.fields, *values}
+    absent = {name: spec for name, spec in node.specs.items() if name not in given}
     # Upstream cannot read a convolution without its `input_shape`.
     inferred = {
         name: as_value(name, list(shape))
@@ -118,7 +119,7 @@ def _refuse_missing(node: Node, values: Mapping[str, Value], *why: str) -> None:
 
 
 def imported(draft: Draft, path: str, node: Node) -> Node:
-    """A node of another model. That model's root is a subgraph here, or a node if it is bare."""
+    """Prepare a node from another model. That model's root becomes a subgraph, or a plain node."""
     if isinstance(node, Graph):
         own = Node(node.type, node.fields, node.attributes, node.empty_groups)
         node = own if node.is_bare else replace(node, envelope=None)
@@ -128,9 +129,12 @@ def imported(draft: Draft, path: str, node: Node) -> Node:
 
 
 def _without_zero_resets(draft: Draft, path: str, node: Node) -> Node:
-    """`nir` 1.0.4 refuses `v_reset`, and a file that stores none may be meant for it."""
+    """Drop each `v_reset` of 0, since the file may be meant for `nir` 1.0.4, which refuses it."""
     if isinstance(node, Graph):
-        inside = {n: _without_zero_resets(draft, f"{path}/{n}", v) for n, v in node.nodes.items()}
+        inside = {
+            name: _without_zero_resets(draft, f"{path}/{name}", inner)
+            for name, inner in node.nodes.items()
+        }
         return replace(node, nodes=inside)
     reset = node.fields.get("v_reset")
     if reset is None or "v_reset" not in node.specs or not is_filled_with(reset, 0):

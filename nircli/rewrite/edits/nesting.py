@@ -36,8 +36,13 @@ def nest(root: Graph, selectors: Sequence[str], name: str) -> Edit:
             raise Refusal("only ports are selected, and they stay", hint="the nodes between them")
         draft.note(RemarkKind.LEFT_OUTSIDE, path, (join(path, each) for each in ports))
 
-        entering = [(s, t) for s, t in graph.edges if s not in chosen and t in chosen]
-        leaving = [(t, s) for s, t in graph.edges if s in chosen and t not in chosen]
+        entering = []
+        leaving = []
+        for source, target in graph.edges:
+            if source not in chosen and target in chosen:
+                entering.append((source, target))
+            elif source in chosen and target not in chosen:
+                leaving.append((target, source))
         producers, entries = _through_one_port(path, entering, "feeds", "Input")
         users, exits = _through_one_port(path, leaving, "reads", "Output")
         inner_names = _inner_names(list(chosen), name)
@@ -55,16 +60,20 @@ def nest(root: Graph, selectors: Sequence[str], name: str) -> Edit:
 def _through_one_port(
     path: str, cut: list[Edge], verb: str, kind: str
 ) -> tuple[list[str], list[str]]:
-    """Return the nodes outside a new port and those inside it, from cut edges as (outside, inside).
+    """Return the nodes outside a new port and those inside it. Cut edges are (outside, inside).
 
-    An edge names a subgraph and not one of its ports, so all that crosses is one summed signal.
+    An edge names a subgraph, not one of its ports, so everything that crosses is summed into one
+    signal. That changes the model unless each outside node is joined to all inside nodes equally.
     """
     counts = Counter(cut)
-    outside, inside = (list(dict.fromkeys(edge[end] for edge in cut)) for end in (0, 1))
+    outside = list(dict.fromkeys(name for name, _ in cut))
+    inside = list(dict.fromkeys(name for _, name in cut))
     for neighbour in outside:
         most, *rest = sorted(inside, key=lambda each: -counts[neighbour, each])
-        if unlike := [each for each in rest if counts[neighbour, each] != counts[neighbour, most]]:
-            others = listing(join(path, each) for each in unlike)
+        if different := [
+            each for each in rest if counts[neighbour, each] != counts[neighbour, most]
+        ]:
+            others = listing(join(path, each) for each in different)
             raise Refusal(
                 f"{join(path, neighbour)} {verb} {join(path, most)}, but not {others}",
                 f"a subgraph has one signal at its {kind}, so the model would change",
@@ -74,7 +83,7 @@ def _through_one_port(
 
 
 def _inner_names(names: list[str], subgraph: str) -> dict[str, str]:
-    """`lif1.lif` in the subgraph `lif1` is `lif`, which undoes `flatten`."""
+    """Name the nodes inside the subgraph. `lif1.lif` in `lif1` is `lif`, which undoes `flatten`."""
     short = {name: name.removeprefix(f"{subgraph}.") for name in names}
     are_usable = len(set(short.values())) == len(names) and not any(
         name != each and (each in ("", ".") or "/" in each) for name, each in short.items()
@@ -92,10 +101,12 @@ def _subgraph(
     )
     if entries:
         shape = draft.shapes[join(path, entries[0])].input
-        source, node = inner.free_name("input"), draft.ids.admit(port(INPUT, shape))
-        inner.apply(PutNode("", source, node), *(AddEdge("", source, names[e]) for e in entries))
+        source = inner.free_name("input")
+        inner.apply(PutNode("", source, draft.ids.admit(port(INPUT, shape))))
+        inner.apply(*(AddEdge("", source, names[each]) for each in entries))
     if exits:
         shape = draft.output_of(join(path, exits[0]))
-        user, node = inner.free_name("output"), draft.ids.admit(port(OUTPUT, shape))
-        inner.apply(PutNode("", user, node), *(AddEdge("", names[e], user) for e in exits))
+        user = inner.free_name("output")
+        inner.apply(PutNode("", user, draft.ids.admit(port(OUTPUT, shape))))
+        inner.apply(*(AddEdge("", names[each], user) for each in exits))
     return draft.ids.admit_alone(inner.finished())

@@ -1,4 +1,4 @@
-"""Changing a node where it stands, and putting a new one after it."""
+"""Replace a node, or insert a new one after it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _NO_PLACE = NodeShapes(None, None, None)
 
 @dataclass(frozen=True)
 class Replacement:
-    """What a node is to be. `fields` are set last, on a new type or a node from `source` too."""
+    """What a node should become. `fields` are set last, after `type` or `source` is applied."""
 
     fields: Values = field(default_factory=dict)
     type: str | None = None
@@ -38,12 +38,21 @@ class Replacement:
         if self.source_node is not None and self.source is None:
             raise NirError("--from-node needs a file to look in", hint="--from OTHER.nir")
 
+    @property
+    def is_new_node(self) -> bool:
+        """Whether it gives a type or a node, and not only fields."""
+        return self.type is not None or self.source is not None
+
     def values(self) -> dict[str, Value]:
-        fields = self.fields.items()
-        return {name: as_value(name, x) for name, x in fields if not isinstance(x, Adjustment)}
+        """The fields that are set with a plain `=`."""
+        return {
+            name: as_value(name, given)
+            for name, given in self.fields.items()
+            if not isinstance(given, Adjustment)
+        }
 
     def adjusted(self, node: Node, place: NodeShapes) -> Node:
-        """Return the node with the values that are worked out from its own."""
+        """Return the node with `*=`, `/=`, `+=` and `-=` applied."""
         for name, given in self.fields.items():
             if isinstance(given, Adjustment):
                 check_field(node, name)
@@ -52,10 +61,10 @@ class Replacement:
 
 
 def replace_nodes(root: Graph, selector: str, wanted: Replacement, every: bool = False) -> Edit:
-    if not wanted.fields and wanted.type is None and wanted.source is None:
+    if not wanted.fields and not wanted.is_new_node:
         raise NirError("replace needs a change to make", hint="--set, --type or --from")
     paths = chosen_nodes(root, selector, every)
-    if wanted.type is not None or wanted.source is not None:
+    if wanted.is_new_node:
         paths = outermost(root, paths)
     with drafting(root, f"replace {listing([path_text(path) for path in paths], 4)}") as draft:
         values = wanted.values()
@@ -66,14 +75,16 @@ def replace_nodes(root: Graph, selector: str, wanted: Replacement, every: bool =
             except Refusal as refusal:
                 raise refusal.of(f"replace {path_text(path)}", root) from None
             _note_conversions(draft, path, node, values)
-            is_whole = path and (wanted.type is not None or wanted.source is not None)
-            draft.apply(PutNode(*root.split(path), node) if is_whole else SetContents(path, node))
+            if path and wanted.is_new_node:
+                draft.apply(PutNode(*root.split(path), node))
+            else:
+                draft.apply(SetContents(path, node))
         return draft.edit()
 
 
 def _replaced(draft: Draft, path: str, wanted: Replacement, values: Mapping[str, Value]) -> Node:
     old, at = draft.before[path], draft.shapes.get(path, _NO_PLACE)
-    if wanted.type is None and wanted.source is None:
+    if not wanted.is_new_node:
         return with_fields(old, values, at)
     if not path and not draft.before.is_bare:
         raise not_a_node()
@@ -86,7 +97,7 @@ def _replaced(draft: Draft, path: str, wanted: Replacement, values: Mapping[str,
 
 
 def insert_node(root: Graph, after: str, name: str, wanted: Replacement) -> Edit:
-    if wanted.type is None and wanted.source is None:
+    if not wanted.is_new_node:
         raise NirError("insert needs a node to insert", hint="--type with --set, or --from")
     producer = one_node(root, after)
     with drafting(root, f"insert {name} after {path_text(producer)}") as draft:
@@ -96,11 +107,15 @@ def insert_node(root: Graph, after: str, name: str, wanted: Replacement) -> Edit
             hint = f"--after {feeding[0]}" if feeding else "--after another node"
             raise Refusal(f"{producer} is an Output, and nothing follows one", hint=hint)
         check_name(level, name)
-        path, shape = join(level.path, name), _signal_after(draft, level, producer_name)
-        at, values = NodeShapes(shape, shape, shape), wanted.values()
+        path = join(level.path, name)
+        shape = _signal_after(draft, level, producer_name)
+        at = NodeShapes(shape, shape, shape)
+        values = wanted.values()
         new = imported(draft, path, _source_node(wanted, path)) if wanted.type is None else None
         if (new.type if new else wanted.type) in PORTS:
-            raise Refusal("a port cannot stand between two nodes", hint="`nir extract`, to cut")
+            raise Refusal(
+                "a port cannot stand between two nodes", hint="`nir extract`, to cut the model"
+            )
         if new is None:
             blank = Node(primitive_named(str(wanted.type)).name)
             node = draft.ids.admit(completed(draft, path, blank, values, at))
@@ -114,7 +129,7 @@ def insert_node(root: Graph, after: str, name: str, wanted: Replacement) -> Edit
 
 
 def _signal_after(draft: Draft, level: EditableGraph, name: str) -> Shape | None:
-    """What the node gives; or, where its type is unknown, what its users take."""
+    """The node's output shape or, if that is not known, its users' input shape."""
     users = (join(level.path, user) for user in sorted(level.users(name)) if user in level.nodes)
     taken = (draft.shapes[user].input for user in users)
     return draft.output_of(join(level.path, name)) or next(filter(None, taken), None)

@@ -1,4 +1,4 @@
-"""Edits that change who reads whom: rewire, remove and rename."""
+"""Edits that change edges: rewire, remove and rename."""
 
 from collections.abc import Sequence
 
@@ -30,6 +30,7 @@ def rewire(
     every: bool = False,
     force: bool = False,
 ) -> Edit:
+    """Make the users of the selected nodes read another node, except the users in `spare`."""
     olds = chosen_nodes(root, selector, every)
     with drafting(root, f"rewire {listing([path_text(old) for old in olds], 4)}") as draft:
         level, _ = draft.place(olds[0])
@@ -40,23 +41,24 @@ def rewire(
             raise Refusal("--node and --with are the same node", hint="another node for --with")
         if root[new].type == OUTPUT:
             raise Refusal(f"{new} is an Output, and nothing reads one", hint="its producer")
-        spared = {new_name, *(_spared(draft, level, names, each) for each in spare)}
+        excepted = {new_name, *(_excepted_user(draft, level, names, each) for each in spare)}
         alive = connected(level, OUTPUT)
         for name in names:
             if not force:
                 _require_equal_outputs(draft, join(level.path, name), new)
-            draft.apply(MoveUses(level.path, name, [new_name], spared))
+            draft.apply(MoveUses(level.path, name, [new_name], excepted))
         lost = alive - connected(level, OUTPUT)
         cut_off = [name for name in level.graph.order if name in lost]
-        draft.apply(*(RemoveNode(level.path, name) for name in cut_off if prune))
+        if prune:
+            draft.apply(*(RemoveNode(level.path, name) for name in cut_off))
         kind = RemarkKind.PRUNED if prune else RemarkKind.CUT_OFF
         draft.note(kind, level.path, (join(level.path, name) for name in cut_off))
         return draft.edit()
 
 
 def _name_in(draft: Draft, level: EditableGraph, path: str) -> str:
-    holder, name = draft.place(path)
-    if holder is not level:
+    its_level, name = draft.place(path)
+    if its_level is not level:
         where = f"the subgraph {level.path}" if level.path else "the top level"
         raise Refusal(
             f"{path} is not in {where}, and an edge stays within one graph",
@@ -65,7 +67,7 @@ def _name_in(draft: Draft, level: EditableGraph, path: str) -> str:
     return name
 
 
-def _spared(draft: Draft, level: EditableGraph, olds: Sequence[str], selector: str) -> str:
+def _excepted_user(draft: Draft, level: EditableGraph, olds: Sequence[str], selector: str) -> str:
     path = neighbour(draft.before, selector, level.path)
     users = dict.fromkeys(join(level.path, user) for old in olds for user in level.users(old))
     if path not in users:
@@ -75,12 +77,12 @@ def _spared(draft: Draft, level: EditableGraph, olds: Sequence[str], selector: s
 
 
 def _require_equal_outputs(draft: Draft, old: str, new: str) -> None:
-    """The guard alone would miss it where a user, such as a pooling, takes any shape."""
-    given, giving = draft.output_of(old), draft.output_of(new)
-    if given is not None and giving is not None and given != giving:
+    """Refuse a node of another shape. The guard misses that if a user takes any shape."""
+    old_shape, new_shape = draft.output_of(old), draft.output_of(new)
+    if old_shape is not None and new_shape is not None and old_shape != new_shape:
         raise Refusal(
-            f"{old} gives {list(given)}, but {new} gives {list(giving)}",
-            hint=f"a node that gives {list(given)}, or --force to write it anyway",
+            f"{old} gives {list(old_shape)}, but {new} gives {list(new_shape)}",
+            hint=f"a node that gives {list(old_shape)}, or --force to write it anyway",
         )
 
 

@@ -1,4 +1,4 @@
-"""Which nodes an edit is about, and which names it may give."""
+"""Choose the nodes that an edit works on, and check the names that it gives."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,6 +15,7 @@ _MOST_LISTED = 20
 
 
 def one_node(root: Graph, selector: str, hint: str = "the path of one of them") -> str:
+    """Return the one path that `selector` matches. Several matches are an error."""
     paths = select(root, selector)
     if len(paths) > 1:
         raise NirError(
@@ -32,14 +33,14 @@ def chosen_nodes(root: Graph, selector: str, every: bool) -> list[str]:
 
 
 def neighbour(root: Graph, selector: str, level: str) -> str:
-    """One node, which may go by its bare name in the graph at `level` if no path is spelled so."""
+    """Select one node. If no node has that path, try it as a name in the graph at `level`."""
     if selector not in root and join(level, selector) in root:
         return join(level, selector)
     return one_node(root, selector)
 
 
 def outermost(root: Graph, paths: Iterable[str]) -> list[str]:
-    """Without the nodes that are inside another of them, since a subgraph goes whole."""
+    """Drop the paths that are inside another of them, since a subgraph is taken whole."""
     chosen = dict.fromkeys(paths)
 
     def is_inside(path: str) -> bool:
@@ -53,7 +54,7 @@ def outermost(root: Graph, paths: Iterable[str]) -> list[str]:
 
 
 def group_of_nodes(root: Graph, selectors: Sequence[str]) -> tuple[str, list[str]]:
-    """(the path of one graph, the names in it that the selectors match, in dataflow order)."""
+    """Select nodes of one graph. Return that graph's path, and their names in dataflow order."""
     paths = outermost(root, (path for selector in selectors for path in select(root, selector)))
     if paths in ([], [""]):
         raise Refusal("no node inside the model is selected", hint="--node with a path or a glob")
@@ -63,12 +64,16 @@ def group_of_nodes(root: Graph, selectors: Sequence[str]) -> tuple[str, list[str
             f"{listing(levels.values())} are in different graphs",
             hint="nodes of one graph, or `nir flatten` first",
         )
-    (level,), names = levels, {root.split(path)[1] for path in paths}
+    (level,) = levels
+    names = {root.split(path)[1] for path in paths}
     return level, [name for name in root.level(level).order if name in names]
 
 
 def check_name(level: EditableGraph, name: str) -> None:
-    """A name that only an edge mentions is free: taking it is how such an edge is fixed."""
+    """Refuse a name that is invalid or taken.
+
+    A name that only an edge mentions is free, since taking it is how to fix such an edge.
+    """
     if "/" in name:
         own = name.removeprefix(f"{level.path}/").strip("/").replace("/", ".")
         raise Refusal(
@@ -82,15 +87,13 @@ def check_name(level: EditableGraph, name: str) -> None:
             f"the name {name} is taken", hint=f"a free one, such as {level.free_name(name)}"
         )
     if any(f"{field}/".startswith(f"nodes/{name}/") for field in level.graph.fields):
-        raise Refusal(f"the name {name} is taken by a dataset among the nodes", hint="another")
+        raise Refusal(f"the name {name} is taken by a dataset among the nodes", hint="another name")
 
 
 def connected(level: EditableGraph, kind: str) -> set[str]:
     """Return the names in one graph that an Input leads to, or that lead to an Output."""
     graph = level.finished()
     network = graph.to_networkx().subgraph(graph.nodes)
-    return (
-        reached(network, graph.inputs)
-        if kind == INPUT
-        else reached(network.reverse(), graph.outputs)
-    )
+    if kind == INPUT:
+        return reached(network, graph.inputs)
+    return reached(network.reverse(), graph.outputs)
