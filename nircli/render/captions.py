@@ -1,4 +1,4 @@
-"""What pictures, pages and comments call a node and its place."""
+"""Names and captions of nodes, shared by pictures, pages and comments."""
 
 from collections.abc import Callable, Iterator
 
@@ -19,7 +19,7 @@ _USUAL = {"groups": (1,), "dilation": (1,), "padding": (0,), "end_dim": (-1,)}
 
 
 def verdict(report: Report) -> str:
-    """A report that is the same by structure but fails on a port's name must not look clean."""
+    """Return "Same" or "Different". Any change counts, even a renamed port by structure."""
     return "Different" if report.changes else "Same"
 
 
@@ -35,7 +35,7 @@ def node_caption(root: Graph, path: str) -> str:
 
 
 def values_that_matter(content: Content, path: str) -> Iterator[tuple[str, str]]:
-    """Yield a name and a value in brief for each field that says something of the node."""
+    """Yield (name, short value) for each field, except shapes, metadata and usual values."""
     node = content.nodes[path]
     for name in sorted(node.fields, key=lambda name: field_order(node, name)):
         tensor, spec = node.fields[name], node.specs.get(name)
@@ -49,7 +49,7 @@ def values_that_matter(content: Content, path: str) -> Iterator[tuple[str, str]]
 
 
 def entry_node(report: Report, entry: Entry) -> tuple[Graph, str]:
-    """The model and path of the node as it now is, or as it was if it is gone."""
+    """The model and path of an entry's node: in B, or in A if it was removed."""
     return (report.a, entry.path_a or "") if entry.path_b is None else (report.b, entry.path_b)
 
 
@@ -59,7 +59,7 @@ def entry_name(entry: Entry) -> str:
 
 
 def is_routine(entry: Entry) -> bool:
-    """Whether the architecture is untouched. Where room is short, such entries give way first."""
+    """Whether the architecture is unchanged. If space is short, such entries are cut first."""
     notable = ChangeClass.INTERFACE, ChangeClass.STRUCTURE
     return not any(change.change_class in notable for change in entry.changes)
 

@@ -26,7 +26,7 @@ _CONTEXT_CHARACTERS = 8
 
 
 def field_text(change: Change) -> str:
-    """Return a field's name and, by function, which of several into a layer it is."""
+    """Return a field's name. By function, add its source and delay, to tell inputs apart."""
     if (origin := change.origin) is None:
         return change.field or ""
     source = "" if origin.source is None else f" from {origin.source}"
@@ -34,7 +34,7 @@ def field_text(change: Change) -> str:
 
 
 def describe(change: Change) -> str:
-    """A whole sentence that names the place."""
+    """Describe a change in one line, with its node or edge."""
     node = path_text(change.node or "")
     match change.kind:
         case Kind.NODE_ADDED | Kind.NODE_REMOVED:
@@ -52,7 +52,7 @@ def describe(change: Change) -> str:
 
 
 def detail(change: Change) -> list[str]:
-    """What happened to a field, as up to three cells. Other changes have none."""
+    """Describe a change to a field in up to three cells. Other changes have no cells."""
     old, new = change.before, change.after
     if change.kind is Kind.DTYPE_CHANGED:
         return [f"{change.old} → {change.new}"]
@@ -68,22 +68,24 @@ def detail(change: Change) -> list[str]:
     if (tensor := old or new) is None:
         return ["changed"] if change.field else []
     if change.spec and change.spec.default is not None:
-        sides = [f"{change.spec.default} (absent)", tensor_text(tensor)]
-        return [" → ".join(sides if old is None else reversed(sides))]
+        absent, stored = f"{change.spec.default} (absent)", tensor_text(tensor)
+        return [f"{absent} → {stored}" if old is None else f"{stored} → {absent}"]
     verb = "added" if old is None else "removed"
     if change.spec and change.spec.is_setting and tensor.size <= MOST_SETTING_VALUES:
         return [f"{verb}: {_setting_text(tensor.read().tolist())}"]
     cells = [f"{verb}: {tensor_text(tensor)}"]
-    return cells + [f"{tensor.dtype} {shape_text(tensor.shape)}"] * (tensor.size > 1)
+    if tensor.size > 1:
+        cells.append(f"{tensor.dtype} {shape_text(tensor.shape)}")
+    return cells
 
 
 def ends_in_remark(change: Change, cells: list[str]) -> bool:
-    """Whether the last cell of its `detail` names a pattern, which formats make stand out."""
+    """Whether the last cell of its `detail` names a pattern, and so should be highlighted."""
     return len(cells) > 1 and cells[-1:] == _remark(change)
 
 
 def _constants_changed(old: Tensor | None, new: Tensor | None) -> list[str]:
-    """A resized layer's new threshold is news too."""
+    """Describe a constant that changed along with its shape, such as a resized threshold."""
     was, now = (None if tensor is None else constant_value(tensor) for tensor in (old, new))
     if was is None or now is None or scalar_text(was) == scalar_text(now):
         return []
@@ -102,11 +104,12 @@ def _setting_text(value: Any) -> str:
 
 def _values(change: Change, found: Statistics, old: Tensor, new: Tensor) -> list[str]:
     first = found.worst[0]
-    # The worst elements tell most tensors from a constant without another read.
-    alike = found.count == found.size and len({repr(each[1:]) for each in found.worst}) == 1
-    if alike and constant_value(old) is not None and constant_value(new) is not None:
-        units = change.pattern and change.pattern.name == "scaled"
-        return [_became(first.old, first.new), *(_remark(change) if units else ())]
+    # If the worst elements differ, the tensors are not constants, and need not be read again.
+    worst_changes = {repr((each.old, each.new)) for each in found.worst}
+    may_be_constant = found.count == found.size and len(worst_changes) == 1
+    if may_be_constant and constant_value(old) is not None and constant_value(new) is not None:
+        is_scaled = change.pattern and change.pattern.name == "scaled"
+        return [_became(first.old, first.new), *(_remark(change) if is_scaled else ())]
     amount = f"{found.count:,} of" if found.count < found.size else "all"
     cells = [f"{amount} {found.size:,} changed"]
     if found.count == 1 or found.max_abs is None:
@@ -115,7 +118,11 @@ def _values(change: Change, found: Statistics, old: Tensor, new: Tensor) -> list
         cells.append(f"max |Δ| {number(found.max_abs, 3)}")
     if found.count == 1:
         return cells
-    return cells + (_remark(change) or ([movement_text(found)] if found.relative else []))
+    if remark := _remark(change):
+        return cells + remark
+    if found.relative:
+        cells.append(movement_text(found))
+    return cells
 
 
 def movement_text(found: Statistics) -> str:
@@ -139,6 +146,7 @@ def _became(old: Scalar, new: Scalar) -> str:
 
 
 def _remark(change: Change) -> list[str]:
+    """Name the pattern of a change, such as pruning: one cell, or none."""
     if change.pattern is None or change.before is None or change.after is None:
         return []
     quantised = "pruned, quantised" if change.pattern.follows_pruning else "quantised"
@@ -166,7 +174,10 @@ def _remark(change: Change) -> list[str]:
 
 
 def _suggests_units(spec: FieldSpec | None, factor: float) -> bool:
-    """A power of 1,000; for a time, also the larger powers of 10 that a time step brings."""
-    if factor <= 0 or abs((power := log10(factor)) - round(power)) > 1e-6 or abs(power) < 2.5:
+    """Whether the factor is a power of 1,000 or, for a time, any power of 10 from 1,000 up."""
+    if factor <= 0:
+        return False
+    power = log10(factor)
+    if abs(power - round(power)) > 1e-6 or abs(power) < 2.5:
         return False
     return round(power) % 3 == 0 or bool(spec and spec.role in (Role.TIME_CONSTANT, Role.DURATION))

@@ -1,4 +1,4 @@
-"""A tensor in enough digits that two versions of it never read alike by rounding."""
+"""Print a tensor with enough digits that rounding never makes two versions look the same."""
 
 from nircli.model.summary import constant_value
 from nircli.model.tensor import Tensor
@@ -10,9 +10,9 @@ _MOST_CHARACTERS = 200
 
 def exact_text(tensor: Tensor, position: tuple[int, ...] | None = None) -> str:
     """A constant, or a few values, in full. Otherwise the range, and the value at `position`."""
-    form = (
-        f"  {tensor.dtype} {shape_text(tensor.shape)}" if tensor.ndim or tensor.is_numeric else ""
-    )
+    form = ""
+    if tensor.ndim or tensor.is_numeric:
+        form = f"  {tensor.dtype} {shape_text(tensor.shape)}"
     if constant_value(tensor) is not None:
         return _element(tensor, (0,) * tensor.ndim) + form
     if tensor.ndim == 1 and tensor.size <= _MOST_LISTED:

@@ -21,13 +21,13 @@ from nircli.rules.result import Result
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 _LEVELS = ("error", "warning", "notice")
-# Of each level, for each step. The others are only in the step's log.
+# GitHub shows this many of each level for each step. The others are only in the step's log.
 _MOST_SHOWN = 10
-_GRAVEST_FIRST = ("interface", "behaviour", "structure", "values", "dtype", "names", "metadata")
+_WORST_FIRST = ("interface", "behaviour", "structure", "values", "dtype", "names", "metadata")
 
 
 class _Annotation(NamedTuple):
-    """The lower its `rank`, the more it matters."""
+    """One annotation. Those with a lower `rank` matter more, and come first."""
 
     level: str
     file: str | None
@@ -36,7 +36,7 @@ class _Annotation(NamedTuple):
     rank: tuple[float, ...] = ()
 
     def command(self) -> str:
-        """All output is inside a command, so no name in a model can pose as another command."""
+        """Return the workflow command. Escaping keeps a node's name from acting as another."""
         properties = {"file": self.file and PurePath(self.file).as_posix(), "title": self.title}
         listed = ",".join(
             f"{key}={printable(text).translate(_IN_PROPERTY)}"
@@ -53,7 +53,11 @@ def _commands(title: str, annotations: Iterable[_Annotation]) -> str:
     counts = Counter(each.level for each in ordered)
     if max(counts.values(), default=0) > _MOST_SHOWN:
         counts["notice"] += 1
-        more = (counted(n - _MOST_SHOWN, f"more {x}") for x, n in counts.items() if n > _MOST_SHOWN)
+        more = (
+            counted(count - _MOST_SHOWN, f"more {level}")
+            for level, count in counts.items()
+            if count > _MOST_SHOWN
+        )
         text = f"the worst are shown first; this step's log has {', '.join(more)}"
         ordered.insert(0, _Annotation("notice", None, title, [text]))
     return "".join(each.command() for each in ordered)
@@ -61,6 +65,7 @@ def _commands(title: str, annotations: Iterable[_Annotation]) -> str:
 
 def check_annotations(results: Sequence[Result], config: str | None) -> str:
     found = [each for result in results for each in _of_result(result)]
+    # The verdict comes last, unless there are so many notices that GitHub would hide it there.
     is_crowded = sum(each.level == "notice" for each in found) >= _MOST_SHOWN - 1
     last = _Annotation("notice", None, "nir check", [verdict(results, config)], (not is_crowded,))
     return _commands("nir check", [*found, last])
@@ -102,9 +107,10 @@ def _of_report(report: Report) -> Iterator[_Annotation]:
         kind = change.change_class
         level = "error" if kind in report.options.fail_on else "notice"
         # A tensor that has no relative change was all zeros, or is no longer finite.
-        rank = _GRAVEST_FIRST.index(kind), -(change.relative or inf)
+        rank = _WORST_FIRST.index(kind), -(change.relative or inf)
         if change.kind is not Kind.BEHAVIOUR_CHANGED:
             yield _Annotation(level, file, f"{kind} change", [describe(change)], rank)
     if neutral := neutral_texts(report):
         yield _Annotation("notice", file, "set aside", neutral, (inf,))
-    yield from (_Annotation("warning", file, "nir diff", [note_text(n)]) for n in report.notes)
+    for note in report.notes:
+        yield _Annotation("warning", file, "nir diff", [note_text(note)])

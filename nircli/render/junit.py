@@ -21,7 +21,7 @@ from nircli.rules.result import Result
 def _case(
     file: str, name: str, lines: Sequence[str], outcome: type[Failure | Error] | None = None
 ) -> TestCase:
-    """XML cannot hold control characters, so all text is made printable."""
+    """Make a test case. Its text is made printable, since XML cannot hold control characters."""
     case = TestCase(printable(name), printable(file))
     text = "\n".join(map(printable, lines))
     if outcome:
@@ -59,7 +59,8 @@ def _result_cases(result: Result) -> Iterator[TestCase]:
     for finding in result.findings:
         name = " ".join(filter(None, (f"{finding.rule}:", path_text(finding.node), finding.field)))
         times[name] = times.get(name, 0) + 1
-        name += f" ({times[name]})" if times[name] > 1 else ""
+        if times[name] > 1:
+            name += f" ({times[name]})"
         lines = [finding.message, f"try: {finding.remedy}"]
         yield _case(result.path, name, lines, Failure if result.fails_on(finding) else None)
     if result.target and result.target.is_chip:
@@ -85,10 +86,9 @@ def _report_cases(report: Report) -> Iterator[TestCase]:
         if kind is ChangeClass.BEHAVIOUR:
             if report.behaviour is None:
                 continue
-            heading, lines = (
-                [", ".join(scores(report.behaviour))] * bool(lines and report.behaviour.stimulus),
-                sentences(report.behaviour),
-            )
+            has_scores = lines and report.behaviour.stimulus
+            heading = [", ".join(scores(report.behaviour))] if has_scores else []
+            lines = sentences(report.behaviour)
         yield _case(file, kind, [*heading, *lines], Failure if report.fails_on(kind) else None)
     notes = [*moved_most(report), *neutral_texts(report), *hints(report)]
     yield _case(file, "summary", [summary(report), *notes])

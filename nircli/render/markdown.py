@@ -33,11 +33,13 @@ _MOST_PICTURE_BYTES = 20_000
 _LEAST_BYTES_FOR_A_FILE = 4_000
 _NOTICE_BYTES = 200
 _MOST_CHARACTERS = 300
-_MOST_RENAMES, _MOST_LISTED = 12, 20
+_MOST_RENAMES = 12
+_MOST_LISTED = 20
 _TABLE_HEAD = "| | Node | Type | Field | Change |\n| --- | --- | --- | --- | --- |"
 
-# Anything else could be markup, a mention, an emoji or a link, and so is set as code.
-_INERT = re.compile(
+# Text that is safe as it is. Anything else could be markup, a mention, an emoji or a link, and so
+# is shown as code.
+_SAFE_TEXT = re.compile(
     r"(?:[^\W_]|[ ,;%×→…Δ()?+|-]|(?<=\d)\.(?=\d)|:(?= )|(?<=tau)/(?=r\b)|(?<=\w)'(?=s\b))*"
 )
 
@@ -72,7 +74,8 @@ def _section(report: Report, heading: str, room: int) -> str:
             f"{_code(tensor_name(report, c))} {relative_text(c.relative or 0)}" for c in moved
         )
         blocks.append(f"Moved most: {', '.join(ranked)}")
-    blocks += _behaviour_blocks(report.behaviour) if report.behaviour else []
+    if report.behaviour:
+        blocks += _behaviour_blocks(report.behaviour)
     if neutral := neutral_texts(report, _MOST_LISTED):
         blocks.append("\n".join(["Set aside:", *(f"- {_text(text)}" for text in neutral)]))
     blocks += [f"Note: {_text(note)}" for note in hints(report)]
@@ -93,31 +96,33 @@ def _behaviour_blocks(behaviour: Behaviour) -> list[str]:
     facts += [_text(text) for text, _ in words.gate_texts(behaviour)]
     title = words.heading(behaviour)
     blocks = ["\n".join([_text(title[0].upper() + title[1:]), *(f"- {fact}" for fact in facts)])]
-    layers = sorted(
-        behaviour.layers, key=lambda layer: layer.same and len(behaviour.layers) > _MOST_LISTED
-    )
-    blamed = (
+    layers = list(behaviour.layers)
+    if len(layers) > _MOST_LISTED:
+        # The table will be cut, so put the layers that differ first.
+        layers.sort(key=lambda layer: layer.same)
+    blocks += _short_table(["Layer", "Activity", "Result"], [*map(words.layer_cells, layers)])
+    blamed = [
         [name, ", ".join(rest)] for name, *rest in map(words.blame_cells, behaviour.blame or ())
-    )
-    tables = {
-        ("Layer", "Activity", "Result"): [*map(words.layer_cells, layers)],
-        ("Node", "A with this node of B alone"): [*blamed],
-    }
-    for head, rows in tables.items():
-        cells = [
-            head,
-            ["---"] * len(head),
-            *([_code(name), *map(_text, rest)] for name, *rest in rows[:_MOST_LISTED]),
-        ]
-        blocks += ["\n".join(f"| {' | '.join(row)} |" for row in cells)] if rows else []
-        blocks += (
-            [_notice(counted(len(rows) - _MOST_LISTED, "more row"))] if rows[_MOST_LISTED:] else []
-        )
+    ]
+    blocks += _short_table(["Node", "A with this node of B alone"], blamed)
     return blocks
 
 
+def _short_table(head: list[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Yield a table whose first column has names, and a notice if rows were cut."""
+    if not rows:
+        return
+    cells = [head, ["---"] * len(head)]
+    cells += [[_code(name), *map(_text, rest)] for name, *rest in rows[:_MOST_LISTED]]
+    yield "\n".join(f"| {' | '.join(row)} |" for row in cells)
+    if len(rows) > _MOST_LISTED:
+        yield _notice(counted(len(rows) - _MOST_LISTED, "more row"))
+
+
 def _table(report: Report, room: int) -> Iterator[str]:
-    found, content = changes_by_node(report), Content(report.b)
+    """Yield the table of changes, within `room` bytes. Routine changes are cut first."""
+    found = changes_by_node(report)
+    content = Content(report.b)
     groups = [
         (is_routine(entry), list(_entry_rows(report, entry, content))) for entry in found.entries
     ]
@@ -166,8 +171,8 @@ def _presence(entry: Entry) -> str:
 
 
 def _text(text: str) -> str:
-    """Words that may hold users' text."""
-    if len(text) > _MOST_CHARACTERS or not _INERT.fullmatch(text):
+    """Escape words that may contain users' text."""
+    if len(text) > _MOST_CHARACTERS or not _SAFE_TEXT.fullmatch(text):
         return _code(text, _MOST_CHARACTERS)
     return text.replace("|", "\\|")
 

@@ -17,7 +17,7 @@ _DIGEST_DIGITS = 12
 
 
 def model_text(root: Graph) -> str:
-    """The same for any storage of one model."""
+    """Return the text of a model. It does not depend on how the file is stored."""
     return "".join(f"{printable(each)}\n" for each in _lines(Content(root), ""))
 
 

@@ -32,7 +32,7 @@ def distinct_numbers(old: float, new: float) -> tuple[str, str]:
 
 
 def percent(part: int, whole: int) -> str:
-    """Never rounds to 0% or 100% what is not."""
+    """A whole percentage. It is 0% or 100% only if that is exact."""
     rounded = round(100 * part / whole) if whole else 0
     if rounded == 0 and part:
         return "<1%"
@@ -69,10 +69,14 @@ def tensor_text(tensor: Tensor) -> str:
     if not tensor.is_numeric:
         return counted(tensor.size, "string")
     summary = summarise(tensor)
-    odd = [f"{n:,} {what}" for n, what in ((summary.nans, "NaN"), (summary.infinities, "inf")) if n]
-    if summary.low is None or summary.high is None:
-        return ", ".join(odd)
-    return ", ".join([f"{number(summary.low, 3)}…{number(summary.high, 3)}", *odd])
+    parts = []
+    if summary.low is not None and summary.high is not None:
+        parts.append(f"{number(summary.low, 3)}…{number(summary.high, 3)}")
+    if summary.nans:
+        parts.append(f"{summary.nans:,} NaN")
+    if summary.infinities:
+        parts.append(f"{summary.infinities:,} inf")
+    return ", ".join(parts)
 
 
 def flow_text(node: Node, shapes: NodeShapes) -> str:

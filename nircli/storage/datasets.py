@@ -1,4 +1,4 @@
-"""From an open dataset to a tensor, in as few calls into libhdf5 as will do."""
+"""Turn an open dataset into a tensor, with as few calls into libhdf5 as possible."""
 
 from math import prod
 from typing import Any, NamedTuple
@@ -15,12 +15,13 @@ from nircli.storage.tensors import LargeTensor, SmallTensor, dtype_name, plain_v
 DECLARED_BYTES = 1 << 30
 DECLARED_RATIO = 10_000
 _SMALL_BYTES = 2048
-# Biases and neuron fields are also cheapest to read at once, as long as they add up to little.
-_MIDDLING_BYTES, _ALL_MIDDLING_BYTES = 16 << 10, 4 << 20
+# Medium datasets, such as biases and neuron fields, are also read at once, up to a total.
+_MEDIUM_BYTES = 16 << 10
+_ALL_MEDIUM_BYTES = 4 << 20
 
 
 class _Type(NamedTuple):
-    """`in_memory` is None for a type that only h5py's high-level API can read."""
+    """An HDF5 type. `in_memory` is None if only h5py's high-level API can read it."""
 
     name: str
     native: np.dtype[Any]
@@ -28,11 +29,11 @@ class _Type(NamedTuple):
 
 
 class Datasets:
-    """Also adds up the bytes that a file's datasets declare, and refuses too many."""
+    """Makes the tensors of one file. It refuses a file that declares far more than it holds."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.declared = self._middling = 0
+        self.declared = self._medium_bytes = 0
         self._types: dict[bytes, _Type] = {}
         # Equal shapes and small contents are kept once.
         self._shared: dict[Any, Any] = {}
@@ -53,9 +54,9 @@ class Datasets:
         nbytes = prod(shape) * kind.native.itemsize
         self.declare(nbytes, place)
         if nbytes > _SMALL_BYTES:
-            if nbytes > min(_MIDDLING_BYTES, _ALL_MIDDLING_BYTES - self._middling):
+            if nbytes > min(_MEDIUM_BYTES, _ALL_MEDIUM_BYTES - self._medium_bytes):
                 return LargeTensor(self.source, place, shape, kind.name)
-            self._middling += nbytes
+            self._medium_bytes += nbytes
         content = self._content(dataset, shape, kind)
         content = self._shared.setdefault(content, content)
         return SmallTensor(self.source, place, shape, kind.name, content)

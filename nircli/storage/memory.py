@@ -1,6 +1,7 @@
-"""Models that are no file: upstream's objects, and streams. Each passes through a scratch file.
+"""Read and write models that are not files: objects of the `nir` library, and streams.
 
-So an object means exactly what `nir.write` would save of it. `nir` is imported only on demand.
+Each goes through a scratch file, so an object means exactly what `nir.write` would save of it.
+`nir` is imported only when it is needed.
 """
 
 import inspect
@@ -16,33 +17,44 @@ from nircli.storage.writer import write_graph
 
 
 def read_object(model: Any) -> Graph:
-    """Take a copy of a `nir.NIRNode`, or of what is in a binary file object."""
-    upstream, kind = sys.modules.get("nir"), type(model).__name__
+    """Copy a `nir.NIRNode`, or the contents of a binary file object."""
+    upstream = sys.modules.get("nir")
     if upstream and isinstance(model, upstream.NIRNode):
-        with scratch_file() as file:
-            is_optional = "compression" in inspect.signature(upstream.write).parameters
-            try:
-                upstream.write(file, model, **({"compression": None} if is_optional else {}))
-            except Exception as error:
-                cause = f"`nir.write` cannot save it: {type(error).__name__}: {error}"
-                raise NirError(
-                    f"cannot read the {kind}", cause, hint="numpy arrays as its fields"
-                ) from error
-            return read_graph(file, f"the {kind}")
-    if not hasattr(model, "read"):
-        hint = "a path, a binary file object, a nir.NIRGraph, or a graph from nircli.load"
-        raise NirError(f"an object of type {kind} is not a model", hint=hint)
-    label = name if isinstance(name := getattr(model, "name", None), str) else f"the {kind}"
+        return _read_upstream(upstream, model)
+    if hasattr(model, "read"):
+        return _read_stream(model)
+    hint = "a path, a binary file object, a nir.NIRGraph, or a graph from nircli.load"
+    raise NirError(f"an object of type {type(model).__name__} is not a model", hint=hint)
+
+
+def _read_upstream(upstream: Any, model: Any) -> Graph:
+    label = f"the {type(model).__name__}"
+    # Older releases always compress.
+    can_skip_compression = "compression" in inspect.signature(upstream.write).parameters
+    options = {"compression": None} if can_skip_compression else {}
     with scratch_file() as file:
         try:
-            if getattr(model, "seekable", bool)():
-                model.seek(0)
-            with file.open("wb") as copy:
-                shutil.copyfileobj(model, copy)
-        except (OSError, ValueError, TypeError) as error:
+            upstream.write(file, model, **options)
+        except Exception as error:
+            cause = f"`nir.write` cannot save it: {type(error).__name__}: {error}"
             raise NirError(
-                f"cannot read {label}", str(error), hint='a file that is open as "rb"'
-            ) from None
+                f"cannot read {label}", cause, hint="numpy arrays as its fields"
+            ) from error
+        return read_graph(file, label)
+
+
+def _read_stream(stream: Any) -> Graph:
+    name = getattr(stream, "name", None)
+    label = name if isinstance(name, str) else f"the {type(stream).__name__}"
+    with scratch_file() as file:
+        try:
+            if hasattr(stream, "seekable") and stream.seekable():
+                stream.seek(0)
+            with file.open("wb") as copy:
+                shutil.copyfileobj(stream, copy)
+        except (OSError, ValueError, TypeError) as error:
+            hint = 'a file that is open as "rb"'
+            raise NirError(f"cannot read {label}", str(error), hint=hint) from None
         return read_graph(file, label)
 
 

@@ -1,4 +1,4 @@
-"""One pass over every object in a file, refusing what is unsafe."""
+"""Walk once over every object in a file, and refuse what is unsafe."""
 
 import posixpath
 import sys
@@ -33,6 +33,8 @@ _Link = tuple[bytes, int, int]
 
 @dataclass(slots=True)
 class Group:
+    """An HDF5 group as it was read. `place` is its path in the file."""
+
     place: bytes
     members: dict[str, "Group | Tensor"] = field(default_factory=dict)
     # Keyed by (member, attribute); "" is the group itself. A subgroup keeps its own.
@@ -57,7 +59,7 @@ def read_tree(source: Source) -> Group:
 
 
 class _Walker:
-    """Uses h5py's low-level API, which takes half the time on files with many small datasets."""
+    """Reads groups with h5py's low-level API, which takes half the time on many small datasets."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -88,8 +90,11 @@ class _Walker:
     def _many_members(
         self, found: Group, handle: h5g.GroupID, links: list[_Link], depth: int
     ) -> None:
+        """Read a large group, with its members shared out among several processes."""
+
         def walk(share: list[_Link]) -> _Share | None:
-            alone, group = _Walker(self.source), Group(found.place)
+            alone = _Walker(self.source)
+            group = Group(found.place)
             alone.is_sharing = True
             for link in share:
                 alone._member(group, handle, *link, depth)
@@ -97,13 +102,16 @@ class _Walker:
             groups = alone.seen_groups - {h5o.get_info(self.source.file.id).addr}
             return None if alone.soft_links else _Share(group, groups, *counts)
 
-        # Dealt out in short runs, because names sort large nodes together, or in turns.
-        run, count = len(links) // 100 + 1, forking.processes
-        shares = [[x for i, x in enumerate(links) if i // run % count == n] for n in range(count)]
+        # Share them out in short runs: sorted by name, large nodes come together, or alternate.
+        run = len(links) // 100 + 1
+        shares: list[list[_Link]] = [[] for _ in range(forking.processes)]
+        for index, link in enumerate(links):
+            shares[index // run % len(shares)].append(link)
         with (
             forking.forked([partial(walk, share) for share in shares[1:]], self.source) as results,
             progress.task(f"Reading {self.source.label}", len(shares[0])),
         ):
+            # This process reads the first share, and any share that another could not finish.
             for share, result in zip(shares, [lambda: None, *results], strict=True):
                 if not self._adopt(found, result()):
                     for link in share:
@@ -113,7 +121,7 @@ class _Walker:
         found.members = {name: found.members[name] for name in names if name in found.members}
 
     def _adopt(self, found: Group, share: _Share | None) -> bool:
-        """Take over another process's work, unless walking it here would raise an error."""
+        """Add another process's result. Return False if the share must be read here instead."""
         if (
             share is None
             or not share.seen_groups.isdisjoint(self.seen_groups)
@@ -146,7 +154,8 @@ class _Walker:
     def _member(
         self, parent: Group, handle: h5g.GroupID, link: bytes, kind: int, address: int, depth: int
     ) -> None:
-        place, name = parent.place + b"/" + link, sys.intern(decode(link))
+        place = parent.place + b"/" + link
+        name = sys.intern(decode(link))
         watchdog.beat()
         try:
             if b"/" in link or link == b"." or name in parent.members:
@@ -161,9 +170,10 @@ class _Walker:
                 if address in self.seen_groups:
                     raise self._reached_twice(place)
                 self.seen_groups.add(address)
-                # A subgraph is one level to its author, though it takes two groups.
-                is_free = link == b"nodes" and not parent.place.endswith(b"/nodes")
-                parent.members[name] = self.group(member, place, depth + (not is_free))
+                # A subgraph takes two groups, but counts as one level.
+                is_node_list = link == b"nodes" and not parent.place.endswith(b"/nodes")
+                inner_depth = depth if is_node_list else depth + 1
+                parent.members[name] = self.group(member, place, inner_depth)
             elif isinstance(member, h5d.DatasetID):
                 parent.members[name] = self.datasets.tensor(member, place)
                 if h5a.get_num_attrs(member):
@@ -175,7 +185,7 @@ class _Walker:
             raise self.source.damage(place, error) from None
 
     def _open(self, handle: h5g.GroupID, link: bytes) -> Any:
-        """Opening a dataset as one is quicker, and most names are a dataset's in every node."""
+        """Open a member. If its name was a dataset's before, try that first, which is quicker."""
         if link in self.dataset_names:
             with suppress(*HDF5_ERRORS):
                 return h5d.open(handle, link)
@@ -191,7 +201,7 @@ class _Walker:
             group.attributes[member, text] = AttributeTensor(owner, name)
 
     def resolve_soft_links(self, root: Group) -> None:
-        """Within the tree that was read, so that libhdf5 never follows one."""
+        """Follow the soft links in the tree that was read, so that libhdf5 never follows one."""
         for place, (parent, name, _) in self.soft_links.items():
             target = place
             for _hop in range(_MOST_LINK_HOPS):

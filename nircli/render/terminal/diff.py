@@ -33,7 +33,9 @@ from nircli.render.wording import counted, flow_text
 
 _STYLES = {"+": ADDED, "-": REMOVED, "~": CHANGED}
 _FIELD_INDENT = 6
-_MOST_RENAMES, _MOST_NEUTRAL, _MOST_INNER = 6, 12, 12
+_MOST_RENAMES = 6
+_MOST_NEUTRAL = 12
+_MOST_INNER = 12
 
 
 def diff_lines(
@@ -74,7 +76,7 @@ def verdict_lines(report: Report, width: int = 80) -> Iterator[Line]:
 def _node_lines(report: Report, width: int, stat: bool, verbose: bool) -> Iterator[Line]:
     entries = changes_by_node(report).entries
     heads = [_head(report, entry, stat) for entry in entries]
-    fields = [[] if stat else [(c, _cells(c)) for c in e.changes if c.field] for e in entries]
+    fields = [[] if stat else _field_rows(entry) for entry in entries]
     head_widths = column_widths(heads)
     field_widths = column_widths(row for rows in fields for _, row in rows)
     added = Content(report.b) if any(entry.mark == "+" for entry in entries) else None
@@ -88,6 +90,10 @@ def _node_lines(report: Report, width: int, stat: bool, verbose: bool) -> Iterat
             if verbose and change.statistics and "changed" in row[1].plain:
                 for element in change.statistics.worst:
                     yield line(" " * indent, (element_text(element), QUIET))
+
+
+def _field_rows(entry: Entry) -> list[tuple[Change, list[Line]]]:
+    return [(change, _cells(change)) for change in entry.changes if change.field]
 
 
 def _added_values(content: Content, path: str, width: int) -> Iterator[Line]:
@@ -105,9 +111,8 @@ def _added_values(content: Content, path: str, width: int) -> Iterator[Line]:
 def _head(report: Report, entry: Entry, stat: bool) -> list[Line]:
     graph, path = entry_node(report, entry)
     what = line((graph[path].type, TYPE), _flow(graph, path))
-    for change in entry.changes[:1]:
-        if change.kind is Kind.TYPE_CHANGED:
-            what = line((f"{change.old} → ", TYPE), what)
+    if entry.changes and entry.changes[0].kind is Kind.TYPE_CHANGED:
+        what = line((f"{entry.changes[0].old} → ", TYPE), what)
     if entry.mark != "~":
         remark = line((_place(entry), QUIET))
     else:
@@ -153,9 +158,8 @@ def _edge_lines(report: Report, width: int, verbose: bool) -> Iterator[Line]:
         now = [report.pairs.get(end or "") for end in (edge.source, edge.target)]
         graph = report.a if mark == "-" else report.b
         if gone := [end for end in (edge.source, edge.target) if end and end not in graph]:
-            ends.append(
-                line((f"(dangling: there {'was' if mark == '-' else 'is'} no {gone[0]})", QUIET))
-            )
+            verb = "was" if mark == "-" else "is"
+            ends.append(line((f"(dangling: there {verb} no {gone[0]})", QUIET)))
         elif mark == "-" and None not in now and now != [edge.source, edge.target]:
             ends.append(line((f"(by their new names, {now[0]} → {now[1]})", QUIET)))
         yield from flowed(line((f"{mark} edge ", _STYLES[mark])), ends, width, indent=7)

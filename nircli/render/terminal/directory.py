@@ -22,9 +22,8 @@ class FileResult(NamedTuple):
 
 def file_lines(report: Report, status: str, width: int, stat: bool, verbose: bool) -> list[Line]:
     if status in ("added", "removed"):
-        mark, style, graph = (
-            ("+", ADDED, report.b) if status == "added" else ("-", REMOVED, report.a)
-        )
+        mark, style = ("+", ADDED) if status == "added" else ("-", REMOVED)
+        graph = report.b if status == "added" else report.a
         size = counted(len(list(graph)), "node")
         return [
             line((f"{mark} {graph.label}", f"{STRONG} {style}"), (f"  {status}, {size}", QUIET))
@@ -42,7 +41,10 @@ def unreadable_lines(file: Unreadable) -> list[Line]:
 def directory_lines(
     results: Sequence[FileResult], options: Options, config: str | None, width: int
 ) -> list[Line]:
-    lines = [each for result in results if result.lines for each in (*result.lines, line())]
+    lines = []
+    for result in results:
+        if result.lines:
+            lines += [*result.lines, line()]
     statuses = Counter(result.status for result in results)
     order = ("added", "removed", "changed", "unreadable", "same")
     counts = ", ".join(f"{statuses[status]:,} {status}" for status in order if statuses[status])

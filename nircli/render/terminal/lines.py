@@ -1,4 +1,4 @@
-"""Pieces of terminal output. Users' text becomes a `Line` only through `line`, which disarms it."""
+"""Pieces of terminal output. Users' text must go through `line`, which escapes it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -28,7 +28,7 @@ def line(*parts: Part) -> Line:
 
 
 def column_widths(rows: Iterable[Sequence[Line]], most: int = 28) -> list[int]:
-    """The width of each column. A cell wider than `most` does not push the other rows out."""
+    """The width of each column. A cell wider than `most` does not widen its column."""
     widths: list[int] = []
     for row in rows:
         widths += [0] * (len(row) - len(widths))
@@ -56,18 +56,18 @@ def table(rows: Sequence[Sequence[Line]]) -> list[Line]:
 def flowed(
     start: Line, items: Iterable[Line], width: int, indent: int, separator: str = " "
 ) -> Iterator[Line]:
-    """`start`, then the items, going on to an indented line where one would pass `width`."""
-    current, joint = start.copy(), ""
+    """Yield `start` and the items, and wrap to an indented line where they would pass `width`."""
+    current, gap = start.copy(), ""
     for item in items:
         used = current.cell_len
-        if used > indent and used + len(joint) + item.cell_len + len(separator.rstrip()) > width:
-            current.append(joint)
+        if used > indent and used + len(gap) + item.cell_len + len(separator.rstrip()) > width:
+            current.append(gap)
             current.rstrip()
             yield current
-            current, joint = line(" " * indent), ""
-        current.append(joint)
+            current, gap = line(" " * indent), ""
+        current.append(gap)
         current.append_text(item)
-        joint = separator
+        gap = separator
     yield current
 
 
@@ -80,7 +80,7 @@ def plain(lines: Iterable[Line]) -> str:
 
 
 def fitted(row: Sequence[Line], widths: Sequence[int], width: int, indent: int) -> Iterator[Line]:
-    """A row in its columns if it fits; else closed up, going on to further lines if need be."""
+    """Yield a row in its columns if it fits. If not, drop the padding, and wrap if needed."""
     aligned = padded(row, widths)
     if aligned.cell_len <= width:
         yield aligned

@@ -27,10 +27,10 @@ def missing_field(model: CheckedModel) -> Iterator[Finding]:
     for path, node in model.nodes.items():
         for name in missing_fields(node):
             message = f"{named(path)} has no {name}, which every {node.type} needs"
-            yield Finding(path, message, _set(path, name), field=name)
+            yield Finding(path, message, _set_hint(path, name), field=name)
 
 
-def _set(path: str, name: str) -> str:
+def _set_hint(path: str, name: str) -> str:
     return f"`nir replace --node {path_text(path)} --set {name}=VALUE`"
 
 
@@ -44,14 +44,16 @@ def field_shape(model: CheckedModel) -> Iterator[Finding]:
     for path, node in model.nodes.items():
         for name, fault in faults(node):
             repair = model.width_repairs.get(path)
-            hint = width_hint(repair) if repair else _set(path, name)
+            hint = width_hint(repair) if repair else _set_hint(path, name)
             yield Finding(path, f"{name} of {named(path)} {fault}", hint, field=name, repair=repair)
 
 
 def width_hint(repair: SetFields) -> str:
     name, tensor = next((name, each) for name, each in repair.fields.items() if each)
     if name == "shape":
-        return f"sets the shape of {repair.path} to {tensor.read().tolist()}, as all around it have"
+        return (
+            f"sets the shape of {repair.path} to {tensor.read().tolist()}, to match its neighbours"
+        )
     return (
         f"repeats {listing(repair.fields)} of {repair.path} to the shape {bracketed(tensor.shape)}"
     )
@@ -108,9 +110,7 @@ def scalar_field(model: CheckedModel) -> Iterator[Finding]:
             names = ["shape"] if values is not None and not any(values) else []
             message = f"{named(path)} has an empty shape, {bracketed(values or ())}"
         else:
-            present = {f: node.fields[f] for f in primitive.parameters if f in node.fields}
-            names = [f for f, t in present.items() if t.is_numeric and not t.ndim]
-            names = [f for f in names if node.specs[f].extent is not Extent.KERNEL]
+            names = [name for name in primitive.parameters if _is_one_number(node, name)]
             message = f"{named(path)} has a single number for {listing(names)}"
         if not names:
             continue
@@ -120,15 +120,22 @@ def scalar_field(model: CheckedModel) -> Iterator[Finding]:
             around = model.signal_shapes[model.signals.into(path)]
             shape = next(iter(around)) if len(around) == 1 else None
         if shape and len(shape) <= MOST_AXES and prod(shape) <= MOST_BROADCAST:
-            repair = SetFields(path, {name: _spelled_out(node, name, shape) for name in names})
+            repair = SetFields(path, {name: _in_full_shape(node, name, shape) for name in names})
             hint = f"gives it the shape {bracketed(shape)}"
             yield Finding(path, message, hint, field=field, repair=repair)
         else:
-            hint = "export it with its full shape: from this file that would be a guess"
+            hint = "export it with its full shape, which this file does not determine"
             yield Finding(path, message, hint, field=field)
 
 
-def _spelled_out(node: Node, name: str, shape: Shape) -> Tensor:
+def _is_one_number(node: Node, name: str) -> bool:
+    tensor = node.fields.get(name)
+    if tensor is None or node.specs[name].extent is Extent.KERNEL:
+        return False
+    return tensor.is_numeric and not tensor.ndim
+
+
+def _in_full_shape(node: Node, name: str, shape: Shape) -> Tensor:
     stored = node.fields[name]
     if node.specs[name].is_setting:
         return setting_tensor(shape, stored)

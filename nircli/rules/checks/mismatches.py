@@ -1,4 +1,4 @@
-"""The rule about shapes along edges, and the search for the node that is to blame."""
+"""The rule that shapes match along edges, and the search for the node that is wrong."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
@@ -41,7 +41,7 @@ def shape_mismatch(model: CheckedModel) -> Iterator[Finding]:
 def _along_edges(model: CheckedModel) -> Iterator[Finding]:
     signals = model.signals
     flattens = {signals.out_of(path): fix for path, fix in model.flatten_repairs.items()}
-    # The mismatches that would go if the target of an earlier one were put right, and its cause.
+    # The mismatches that would disappear if an earlier one were fixed, each with that one's cause.
     explained: dict[Hashable, Hashable] = {}
     for wire in signals.wires:
         given, taken = model.shapes[wire.source].output, model.shapes[wire.target].input
@@ -76,23 +76,24 @@ def _repairable(model: CheckedModel, finding: Finding, repair: SetFields) -> Fin
 def _diagnosis(
     model: CheckedModel, wire: Wire, given: Shape, taken: Shape
 ) -> tuple[str, Shape | None]:
-    """What to try, and what the target would give if it alone were at fault and put right."""
-    node, path = model.nodes[wire.target], wire.target
-    either = f"`nir replace` on {path}, to take {bracketed(given)}, "
-    either += f"or on {wire.source}, to give {bracketed(taken)}"
+    """Return a hint, and the shape that the target would give if it were the node to fix."""
+    path = wire.target
+    node = model.nodes[path]
+    or_source = f"or on {wire.source}, to give {bracketed(taken)}"
+    hint = f"`nir replace` on {path}, to take {bracketed(given)}, {or_source}"
     if node.keeps_shape:
         demands = model.signals.into(path).demands
         if list(demands) == [given]:
-            either = f"`nir replace` on {path}: the weights around it ask for {bracketed(given)}"
+            hint = f"`nir replace` on {path}: the weights around it ask for {bracketed(given)}"
         elif given[1:] == taken and node.is_a(Family.NEURON):
-            either = f"export {path} with a value for each neuron: its fields lack the channel axis"
-        return either, given
+            hint = f"export {path} with a value for each neuron: its fields lack the channel axis"
+        return hint, given
     if node.rule is ShapeRule.DENSE:
         if model.shapes[path].output == given and _would_fit(model, path, taken):
             return f"transposing the weight of {path}: NIR stores it as [outputs, inputs]", taken
         if (prod(given),) == taken and model.nodes[wire.source].rule is not ShapeRule.FLATTEN:
             return _flatten_hint(model, wire, taken), None
-        return either, None
+        return hint, None
     fields = {name: tensor for name, tensor in node.fields.items() if name != node.inferable}
     would_take, would_give = node_shapes(replace(node, fields=fields), given)
     if (
@@ -101,21 +102,21 @@ def _diagnosis(
         and "input_shape" in node.fields
         and _would_fit(model, path, would_give)
     ):
-        either = f"`nir replace` on {path}, to set input_shape to {bracketed(given[1:])}, "
-        either += f"or on {wire.source}, to give {bracketed(taken)}"
-    return either, would_give
+        hint = f"`nir replace` on {path}, to set input_shape to {bracketed(given[1:])}, {or_source}"
+    return hint, would_give
 
 
 def _would_fit(model: CheckedModel, path: str, shape: Shape) -> bool:
-    """Return whether the node could give this shape without upsetting a user that it now suits."""
+    """Whether the node could give this shape, and still fit every user that it fits now."""
     now = model.shapes[path].output
     users = (model.shapes[user].input for user in model.circuit.users.get(path, ()))
     return shape == now or now not in users
 
 
 def _flatten_hint(model: CheckedModel, wire: Wire, taken: Shape) -> str:
-    """`nir insert` moves every user of a node, so it is offered only if all want a flat input."""
-    (parent, name), source = model.root.split(wire.edge[0]), wire.edge[0]
+    """Suggest a Flatten. `nir insert` affects all users, so it needs all to want flat input."""
+    source = wire.edge[0]
+    parent, name = model.root.split(source)
     level = model.root.level(parent)
     users = [join(parent, user) for user in level.users[name] if user in level.nodes]
     if model.nodes[source].type == OUTPUT or any(model.shapes[u].input != taken for u in users):
@@ -125,7 +126,7 @@ def _flatten_hint(model: CheckedModel, wire: Wire, taken: Shape) -> str:
 
 
 def _without_output(model: CheckedModel) -> Iterator[Finding]:
-    """Nodes that are sound in themselves, but can make nothing of what arrives."""
+    """Find the nodes whose fields are valid, but that cannot work on the shape that arrives."""
     edges = {wire.target: wire.edge for wire in model.signals.wires}
     for path, node, primitive in model.primitives():
         shapes = model.shapes[path]

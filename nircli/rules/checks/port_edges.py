@@ -9,17 +9,21 @@ from nircli.model.ops import AddEdge, MoveUses, Op, PutNode, RemoveNode, Rename
 from nircli.model.primitives import INPUT, OUTPUT, PORTS
 
 
-class Reading(NamedTuple):
-    """What a missing name stands for, what to do about it, and the repair if only one is right."""
+class Explanation(NamedTuple):
+    """What a missing name means, what to do about it, and the fix if only one is right."""
 
     meaning: str
     hint: str
     repair: tuple[Op, ...] | None = None
 
 
-def old_style_names(path: str, level: Graph) -> dict[str, Reading]:
+def old_style_names(path: str, level: Graph) -> dict[str, Explanation]:
+    """Explain each missing name of this graph that is in the old style."""
     missing = [name for name in level.users if name not in level.nodes]
-    found = {name: each for name in missing if (each := _inlined_subgraph(path, level, name))}
+    found = {}
+    for name in missing:
+        if explanation := _inlined_subgraph(path, level, name):
+            found[name] = explanation
     by_subgraph: dict[str, list[str]] = {}
     for name in missing:
         for cut in (index for index, letter in enumerate(name) if letter == "."):
@@ -31,21 +35,24 @@ def old_style_names(path: str, level: Graph) -> dict[str, Reading]:
     return found
 
 
-def _named_ports(path: str, level: Graph, name: str, ports: list[str]) -> Reading:
-    inner, whole = level.level(name), join(path, name)
+def _named_ports(path: str, level: Graph, name: str, ports: list[str]) -> Explanation:
+    """Explain edges that name ports of the subgraph `name`, as `name.input`."""
+    inner = level.level(name)
+    whole = join(path, name)
     meaning = f"the old way to name a port of the subgraph {whole}"
     wrong_way = {INPUT: level.users, OUTPUT: level.producers}
     if any(wrong_way[inner.nodes[port[len(name) + 1 :]].type][port] for port in ports):
-        return Reading(meaning, "export it again: an edge leaves an Input, or enters an Output")
+        return Explanation(meaning, "export it again: an edge leaves an Input, or enters an Output")
     if len(inner.inputs) <= 1 and len(inner.outputs) <= 1:
-        return Reading(
-            meaning, f"points them at {whole}", (Rename(path, dict.fromkeys(ports, name)),)
-        )
+        rename = Rename(path, dict.fromkeys(ports, name))
+        return Explanation(meaning, f"points them at {whole}", (rename,))
     is_taken = any(f"{name}.{each}" in level.nodes for each in inner.nodes)
     if is_taken or level.users[name] or level.producers[name] or inner.fields:
-        return Reading(meaning, "export it flat: an edge to a subgraph reaches all of its ports")
+        return Explanation(
+            meaning, "export it flat: an edge to a subgraph reaches all of its ports"
+        )
     hint = f"inlines {whole}, since an edge to it would reach all of its ports"
-    return Reading(meaning, hint, tuple(_inlining(path, name, inner)))
+    return Explanation(meaning, hint, tuple(_inlining(path, name, inner)))
 
 
 def _inlining(path: str, name: str, inner: Graph) -> Iterator[Op]:
@@ -56,22 +63,17 @@ def _inlining(path: str, name: str, inner: Graph) -> Iterator[Op]:
     yield from (RemoveNode(path, f"{name}.{each}", bypass=True) for each in ports)
 
 
-def _inlined_subgraph(path: str, level: Graph, name: str) -> Reading | None:
-    """An exporter wrote a subgraph's nodes as `name.node`, but left the edges to `name`."""
-    inputs, outputs = (
-        [each for each in ports if each.startswith(f"{name}.")]
-        for ports in (level.inputs, level.outputs)
-    )
-    if (
-        len(inputs) != 1
-        or len(outputs) != 1
-        or level.producers[inputs[0]]
-        or level.users[outputs[0]]
-    ):
+def _inlined_subgraph(path: str, level: Graph, name: str) -> Explanation | None:
+    """Explain edges to `name`, where an exporter wrote that subgraph's nodes as `name.node`."""
+    inputs = [port for port in level.inputs if port.startswith(f"{name}.")]
+    outputs = [port for port in level.outputs if port.startswith(f"{name}.")]
+    if len(inputs) != 1 or len(outputs) != 1:
+        return None
+    if level.producers[inputs[0]] or level.users[outputs[0]]:
         return None
     meaning = f"a subgraph whose nodes were written out as {join(path, name)}.*"
     if name in level.users[name]:
-        return Reading(
+        return Explanation(
             meaning, "export it again: its edge to itself may or may not be a second loop"
         )
     repair: tuple[Op, ...] = (
@@ -79,4 +81,4 @@ def _inlined_subgraph(path: str, level: Graph, name: str) -> Reading | None:
         Rename(path, {name: inputs[0]}),
         *(RemoveNode(path, port, bypass=True) for port in (*inputs, *outputs)),
     )
-    return Reading(meaning, f"joins them through {inputs[0]} and {outputs[0]}", repair)
+    return Explanation(meaning, f"joins them through {inputs[0]} and {outputs[0]}", repair)

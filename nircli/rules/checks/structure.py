@@ -1,4 +1,4 @@
-"""Rules about nodes and edges, whatever the nodes hold."""
+"""Rules about nodes and edges, which do not depend on the nodes' values."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -30,8 +30,8 @@ def dangling_edge(model: CheckedModel) -> Iterator[Finding]:
     """
     redirects = _redirects(model)
     for path, level in model.root.levels():
-        readings = old_style_names(path, level)
-        redirect = None if readings else redirects.get(path)
+        explanations = old_style_names(path, level)
+        redirect = None if explanations else redirects.get(path)
         for number, name in enumerate(_missing(level)):
             pairs = [(p, name) for p in level.producers[name]]
             pairs += [(name, user) for user in level.users[name]]
@@ -39,18 +39,19 @@ def dangling_edge(model: CheckedModel) -> Iterator[Finding]:
             shown = listing((f"{a} → {b}" for a, b in edges), most=4)
             missing = join(path, name)
             message = f"there is no node {missing}, but edges name it: {shown}"
-            reading = readings.get(name)
-            if reading:
-                message, hint = f"edges name {missing}, {reading.meaning}: {shown}", reading.hint
+            explanation = explanations.get(name)
+            if explanation:
+                message = f"edges name {missing}, {explanation.meaning}: {shown}"
+                hint = explanation.hint
             elif redirect:
-                hint = (
-                    f"points them at {join(path, redirect.names[name])}, the one node without edges"
-                )
+                target = join(path, redirect.names[name])
+                hint = f"points them at {target}, the one node without edges"
             else:
                 near = near_names(name, level.nodes) if number < _MOST_SUGGESTIONS else []
-                hint = "export it again: which node was meant would be a guess"
-                hint += f" (near names: {listing(near)})" if near else ""
-            repair = reading.repair if reading else redirect
+                hint = "export it again: it is not clear which node was meant"
+                if near:
+                    hint += f" (similar names: {listing(near)})"
+            repair = explanation.repair if explanation else redirect
             for edge in edges:
                 yield Finding(missing, message, hint, edge=edge, repair=repair, cause=missing)
 
@@ -60,7 +61,7 @@ def _missing(level: Graph) -> list[str]:
 
 
 def _stand_in(level: Graph) -> tuple[str, str] | None:
-    """The one missing name and the one node without edges, if it could take those edges."""
+    """Return the only missing name and the only node without edges, if that node can replace it."""
     missing = _missing(level)
     loose = [name for name in level.nodes if not level.users[name] and not level.producers[name]]
     if len(missing) != 1 or len(loose) != 1:
@@ -70,10 +71,12 @@ def _stand_in(level: Graph) -> tuple[str, str] | None:
 
 
 def _redirects(model: CheckedModel) -> dict[str, Rename]:
-    levels = model.root.levels()
-    found = {
-        path: Rename(path, dict([names])) for path, level in levels if (names := _stand_in(level))
-    }
+    """For each graph, the rename that fixes its missing name and adds no shape mismatch."""
+    found = {}
+    for path, level in model.root.levels():
+        if names := _stand_in(level):
+            missing, node = names
+            found[path] = Rename(path, {missing: node})
     if not found:
         return found
     known = {(finding.node, finding.edge) for finding in shape_mismatch.search(model)}
@@ -139,7 +142,8 @@ def unreachable(model: CheckedModel) -> Iterator[Finding]:
     """
     for first, *rest in _cut_off(model, INPUT):
         message = f"no Input leads to {first}"
-        message += f", nor to the nodes after it: {listing(rest, most=4)}" if rest else ""
+        if rest:
+            message += f", nor to the nodes after it: {listing(rest, most=4)}"
         yield Finding(first, message, "connect it, or drop it with `nir remove`")
 
 
@@ -151,32 +155,44 @@ def dead_end(model: CheckedModel) -> Iterator[Finding]:
     """
     for last, *rest in _cut_off(model, OUTPUT):
         message = f"{last} leads to no Output"
-        message += f", and neither do the nodes before it: {listing(rest, most=4)}" if rest else ""
+        if rest:
+            message += f", and neither do the nodes before it: {listing(rest, most=4)}"
         yield Finding(last, message, "connect it, or drop it with `nir remove`")
 
 
 def _cut_off(model: CheckedModel, kind: str) -> Iterator[list[str]]:
-    """Yield the parts that no port of this kind reaches, unless a missing port or node is why."""
-    root, circuit, backwards = model.root, model.circuit, kind == OUTPUT
-    excused = {edge[not backwards] for edge in circuit.loose_edges}
-    for path, level in root.levels():
-        excused.update(join(path, name) for name in _stand_in(level) or ())
-        dotted = (name.rpartition(".")[0] for name in old_style_names(path, level))
-        excused.update(join(path, name) for name in dotted if name)
-        excused.update([] if any(n.type == kind for n in level.nodes.values()) else [path])
-    starts = [p for p in circuit.nodes if not excused.isdisjoint(("", *prefixes(p)))]
+    """Yield the parts that are not connected to any port of this kind."""
+    root, circuit = model.root, model.circuit
+    backwards = kind == OUTPUT
+    explained = _explained_by_other_rules(model, kind)
+    starts = [path for path in circuit.nodes if not explained.isdisjoint(("", *prefixes(path)))]
     ports = circuit.outputs if backwards else circuit.inputs
     seen = circuit.reached(starts + ports, backwards=backwards)
-    # A subgraph that is cut off altogether goes by its own name.
-    alive = {prefix for path in seen for prefix in prefixes(path)}
-    place = {path: -n if backwards else n for n, path in enumerate(circuit.nodes)}
+    connected = {prefix for path in seen for prefix in prefixes(path)}
+
+    def name_of(path: str) -> str:
+        """If a whole subgraph is cut off, use its name for all its nodes."""
+        return next(each for each in prefixes(path) if each not in connected and each in root)
+
+    place = {path: -number if backwards else number for number, path in enumerate(circuit.nodes)}
     for first in sorted(circuit.nodes.keys() - seen, key=place.__getitem__):
         if first not in seen:
             part = circuit.reached([first], backwards=backwards, avoiding=seen)
             seen |= part
-            paths = sorted(part, key=place.__getitem__)
-            names = (next(p for p in prefixes(x) if p not in alive and p in root) for x in paths)
-            yield list(dict.fromkeys(names))
+            yield list(dict.fromkeys(map(name_of, sorted(part, key=place.__getitem__))))
+
+
+def _explained_by_other_rules(model: CheckedModel, kind: str) -> set[str]:
+    """The paths that are cut off only by a missing node or port, which is reported already."""
+    loose_edges = model.circuit.loose_edges
+    explained = {source if kind == OUTPUT else target for source, target in loose_edges}
+    for path, level in model.root.levels():
+        explained.update(join(path, name) for name in _stand_in(level) or ())
+        subgraphs = (name.rpartition(".")[0] for name in old_style_names(path, level))
+        explained.update(join(path, name) for name in subgraphs if name)
+        if not any(node.type == kind for node in level.nodes.values()):
+            explained.add(path)
+    return explained
 
 
 @rule("unknown-type", Level.WARNING)
@@ -191,6 +207,5 @@ def unknown_type(model: CheckedModel) -> Iterator[Finding]:
             missing = PRIMITIVES[near].required if near in PRIMITIVES else ()
             rest = "".join(f" --set {name}=VALUE" for name in missing if name not in node.fields)
             message = f"{named(path)} has the type {node.type}, which NIR does not define"
-            yield Finding(
-                path, message, f"`nir replace --node {path_text(path)} --type {near}{rest}`"
-            )
+            hint = f"`nir replace --node {path_text(path)} --type {near}{rest}`"
+            yield Finding(path, message, hint)
