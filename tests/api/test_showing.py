@@ -50,7 +50,7 @@ def test_repr_is_one_line_with_the_verdict():
     [
         lambda: nircli.replace(DIGITS, "lif1", {"v_threshold": 2}),
         lambda: nircli.quantize(DIGITS, 4),
-        lambda: nircli.fix(fixture("broken_norse_default")),
+        lambda: nircli.fix(fixture("norse_mlp_batch")),
     ],
     ids=["replace", "quantize", "fix"],
 )
@@ -102,7 +102,7 @@ def test_an_unexpected_error_gives_text_too(monkeypatch):
     assert "Affine" in shown and "ZeroDivisionError" in shown
 
 
-@pytest.mark.parametrize("path", sorted(Path(BEFORE).parent.glob("[bf][ra]*.nir")), ids=str)
+@pytest.mark.parametrize("path", sorted(Path(BEFORE).parent.glob("fault_*.nir")), ids=lambda p: p.stem)
 def test_a_faulty_model_is_drawn(path):
     assert "<iframe" in page(nircli.load(path)) and "<iframe" in page(nircli.check(path))
 

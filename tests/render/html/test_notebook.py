@@ -56,7 +56,7 @@ def test_a_view_takes_the_theme_of_the_notebook(reader, colour):
 def test_names_stay_text(reader):
     names = [*AWKWARD_NAMES, "'></iframe></pre><script>alert(1)</script>"]
     graph = build(named_chain(names))
-    reader.open(notebook(graph, nircli.check(graph, forbid="type:Scale")))
+    reader.open(notebook(graph, nircli.check(graph, forbid="Scale")))
     assert reader.all("script, img") == [] and len(reader.all("iframe")) == 2
     assert all(shown(name) in reader.texts("pre")[0] for name in names)
     enter(reader, 0)
