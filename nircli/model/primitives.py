@@ -1,4 +1,4 @@
-"""The tables of NIR's fields and primitives. Every command reads them, and keeps no copy."""
+"""The tables of NIR's fields and primitives. Every command reads them from here."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,22 +19,22 @@ class Role(Enum):
 
 
 class Extent(Enum):
-    """The shape that a field must have. One number may stand for all of an `EACH_` field."""
+    """The shape that a field must have. An `EACH_` field may also be one number for all."""
 
     KERNEL = auto()  # outputs, inputs, then any spatial axes
-    EACH_OUTPUT = auto()  # row or channel of the kernel
-    EACH_ELEMENT = auto()  # of the signal
-    EACH_AXIS = auto()  # that is spatial
+    EACH_OUTPUT = auto()  # a value for each row or output channel of the kernel
+    EACH_ELEMENT = auto()  # a value for each element of the signal
+    EACH_AXIS = auto()  # a value for each spatial axis
     ONE = auto()
-    LENGTHS = auto()  # of the spatial axes if the type has those, else of every axis
+    LENGTHS = auto()  # the lengths of the spatial axes if the type has any, else of all axes
 
 
 @dataclass(frozen=True)
 class FieldSpec:
-    """What a field means. It may be absent if it has a `default`, or `is_inferable`.
+    """What a field means. The field may be absent if it has a `default`, or if `is_inferable`.
 
-    A setting holds whole numbers from `least` up, or one of `words`. `alias` is the name that the
-    same quantity has in other types.
+    A setting holds whole numbers from `least` up, or one of `words`. `alias` is the name of the
+    same quantity in other types.
     """
 
     name: str

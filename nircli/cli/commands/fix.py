@@ -22,11 +22,11 @@ _EXAMPLES = """
 )
 @edit_options
 def command(file: str, for_nir: str | None, destination: Destination) -> int:
-    """Repair the findings that have one right repair.
+    """Fix the findings that have only one right fix.
 
     It broadcasts 0-d fields, strips batch and time axes, infers empty and absent shapes, fixes a
-    Flatten that counted the batch axis, and redirects edges that can only mean one node. What
-    would be a guess is listed and left.
+    Flatten that counted the batch axis, and redirects edges that can only mean one node. It lists
+    the other findings, and does not guess at them.
     """
     from nircli.cli.support.check_config import check_config
     from nircli.render.terminal.check import left_lines
