@@ -82,7 +82,7 @@ def _walk(arcs: list[Arc], backward: bool) -> Walk:
     )
 
 
-def idle_terms(root: Graph, pattern: WalkPattern) -> list[Term]:
+def unmatched_terms(root: Graph, pattern: WalkPattern) -> list[Term]:
     """The terms that match no node of this model, and the names after a `!` that exclude none."""
     steps = lower(root).steps
     terms = list(terms_of(pattern.expression))
@@ -93,6 +93,6 @@ def idle_terms(root: Graph, pattern: WalkPattern) -> list[Term]:
     return [term for term in distinct.values() if not term.matching(steps)]
 
 
-def idle_names(root: Graph, pattern: WalkPattern) -> list[Named]:
+def unmatched_names(root: Graph, pattern: WalkPattern) -> list[Named]:
     """The `name:` terms that match no node. The parser can check types, but not names."""
-    return [term for term in idle_terms(root, pattern) if isinstance(term, Named)]
+    return [term for term in unmatched_terms(root, pattern) if isinstance(term, Named)]

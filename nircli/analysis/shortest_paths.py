@@ -24,7 +24,10 @@ class PathTree:
 
     def settled(self) -> Iterator[tuple[float, Arc]]:
         """Yield (weight, last arc) of the shortest path to each other state. Call it only once."""
-        leaving, arrivals, waiting, turn = self._leaving, self.arrivals, self.waiting, count()
+        leaving = self._leaving
+        arrivals = self.arrivals
+        waiting = self.waiting
+        turn = count()
         waiting += sorted((arc.weight, next(turn), arc) for arc in leaving[self.start])
         while waiting:
             weight, _, arc = heappop(waiting)

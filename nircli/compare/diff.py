@@ -84,7 +84,9 @@ def _pair(comparison: Comparison) -> Pairing:
 
 
 def _report(comparison: Comparison, pairs: Pairing, notes: list[Caveat]) -> Report:
-    options, a, b = comparison.options, comparison.a, comparison.b
+    options = comparison.options
+    a = comparison.a
+    b = comparison.b
     changes, ignored = [], 0
     for change, hidden in Differ(comparison, pairs, detailed=not options.verdict_only).changes():
         if hidden:

@@ -127,7 +127,9 @@ class Comparison:
 
     def _confirmed(self, change: Change, detailed: bool) -> Change | None:
         """Read the values that a change needs. Return None if they turn out to be equal."""
-        old, new, tolerance = change.before, change.after, self.options.tolerance
+        old = change.before
+        new = change.after
+        tolerance = self.options.tolerance
         if old is None or new is None or change.statistics or change.kind is Kind.DTYPE_CHANGED:
             return change
         if change.kind is Kind.SHAPE_CHANGED:

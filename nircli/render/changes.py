@@ -108,8 +108,9 @@ def _values(change: Change, found: Statistics, old: Tensor, new: Tensor) -> list
     worst_changes = {repr((each.old, each.new)) for each in found.worst}
     may_be_constant = found.count == found.size and len(worst_changes) == 1
     if may_be_constant and constant_value(old) is not None and constant_value(new) is not None:
-        is_scaled = change.pattern and change.pattern.name == "scaled"
-        return [_became(first.old, first.new), *(_remark(change) if is_scaled else ())]
+        if change.pattern and change.pattern.name == "scaled":
+            return [_became(first.old, first.new), *_remark(change)]
+        return [_became(first.old, first.new)]
     amount = f"{found.count:,} of" if found.count < found.size else "all"
     cells = [f"{amount} {found.size:,} changed"]
     if found.count == 1 or found.max_abs is None:

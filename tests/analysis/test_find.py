@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from nircli.analysis import find, search
-from nircli.analysis.find import find_walks, idle_terms
+from nircli.analysis.find import find_walks, unmatched_terms
 from nircli.analysis.patterns import parse_pattern
 from nircli.analysis.share import node_shares
 from nircli.errors import NirError
@@ -173,7 +173,11 @@ def test_too_large_a_composition_is_refused(monkeypatch):
 
 def test_idle_terms():
     pattern = parse_pattern("Conv2d LIF name:z !name:y !IF Conv2d", None)
-    assert [term.text for term in idle_terms(build(MLP), pattern)] == ["Conv2d", "name:z", "name:y"]
+    assert [term.text for term in unmatched_terms(build(MLP), pattern)] == [
+        "Conv2d",
+        "name:z",
+        "name:y",
+    ]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -80,14 +80,14 @@ def _answer(
     output_format: str,
     out: str | None,
 ) -> int:
-    from nircli.analysis.find import find_walks, idle_names, idle_terms
+    from nircli.analysis.find import find_walks, unmatched_names, unmatched_terms
     from nircli.analysis.share import node_shares
     from nircli.cli.support.questions import warn_of_dangling_edges
     from nircli.render.json.find import find_json
     from nircli.render.terminal.find import find_lines, no_match_lines, unknown_name_warning
 
     warn_of_dangling_edges(root)
-    for term in idle_names(root, pattern):
+    for term in unmatched_names(root, pattern):
         output.warn(unknown_name_warning(root, term))
     # Ask for one more, to learn whether any were left out.
     found = find_walks(root, pattern, limit + 1 if limit else None)
@@ -105,6 +105,6 @@ def _answer(
     elif walks:
         output.emit(find_lines(root, walks, truncated, shares, output.width()), out)
     else:
-        idle = idle_terms(root, pattern)
-        output.emit(no_match_lines(root, pattern, idle, output.width()), out)
+        unmatched = unmatched_terms(root, pattern)
+        output.emit(no_match_lines(root, pattern, unmatched, output.width()), out)
     return 0 if walks else 1

@@ -23,16 +23,20 @@ class IdleNames:
     def see(self, root: "Graph", settings: "Settings") -> None:
         if not (texts := (*settings.forbid, *settings.require)):
             return
-        from nircli.analysis.find import idle_names
+        from nircli.analysis.find import unmatched_names
         from nircli.analysis.patterns import parse_pattern
         from nircli.render.terminal.find import unknown_name_warning
 
-        idle: dict[str, Named] = {}
+        unmatched: dict[str, Named] = {}
         for text in texts:
-            idle |= {term.text: term for term in idle_names(root, parse_pattern(text, None))}
+            unmatched |= {
+                term.text: term for term in unmatched_names(root, parse_pattern(text, None))
+            }
         if self._warnings is None:
-            self._warnings = {text: unknown_name_warning(root, term) for text, term in idle.items()}
-        self._warnings = {text: said for text, said in self._warnings.items() if text in idle}
+            self._warnings = {
+                text: unknown_name_warning(root, term) for text, term in unmatched.items()
+            }
+        self._warnings = {text: said for text, said in self._warnings.items() if text in unmatched}
 
     def warn(self) -> None:
         for warning in (self._warnings or {}).values():

@@ -65,7 +65,9 @@ def align(comparison: Comparison) -> Pairing:
 
 def ambiguous(report: Report) -> frozenset[str]:
     """The paths in A for which another pairing is equally good, and all paths inside them."""
-    a, b, prints = Content(report.a), Content(report.b), Fingerprints()
+    a = Content(report.a)
+    b = Content(report.b)
+    prints = Fingerprints()
     found: set[str] = set()
     for path_a, path_b in report.pairs.items():
         old, new = a.nodes[path_a], b.nodes[path_b]

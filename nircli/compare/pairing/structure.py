@@ -29,7 +29,9 @@ _STEPS_PER_ITEM = 200
 
 def pair_by_structure(comparison: Comparison) -> Pairing:
     """Return a pairing that leaves no change, or else that of `auto`. The differ verifies it."""
-    a, b, options = comparison.a.root, comparison.b.root, comparison.options
+    a = comparison.a.root
+    b = comparison.b.root
+    options = comparison.options
     if same_names_and_edges(a, b) and is_clean(comparison, by_name := pair_by_name(a, b)):
         return by_name
     aligned = cache(partial(align, comparison))

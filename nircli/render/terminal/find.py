@@ -38,10 +38,10 @@ def find_lines(
 
 
 def no_match_lines(
-    root: Graph, pattern: WalkPattern, idle: Sequence[Term], width: int = 80
+    root: Graph, pattern: WalkPattern, unmatched: Sequence[Term], width: int = 80
 ) -> Iterator[Line]:
     # A name that matches no node has a warning of its own.
-    absent = " or ".join(term.text for term in idle if not isinstance(term, Named))
+    absent = " or ".join(term.text for term in unmatched if not isinstance(term, Named))
     cause = f": no node here is {absent}" if absent else ""
     yield from wrapped(line(("no match", STRONG)), cause, width, _INDENT)
     for text in dict.fromkeys(term.text for term in terms_of(pattern.expression)):

@@ -9,8 +9,13 @@ from nircli.printable import printable
 Line = Text
 Part = str | tuple[str, str] | Line
 
-ADDED, REMOVED, CHANGED = "green", "red", "yellow"
-QUIET, STRONG, TYPE, NOTICE = "dim", "bold", "cyan", "magenta"
+ADDED = "green"
+REMOVED = "red"
+CHANGED = "yellow"
+QUIET = "dim"
+STRONG = "bold"
+TYPE = "cyan"
+NOTICE = "magenta"
 _GAP = 2
 
 

@@ -116,7 +116,9 @@ class Problem:
     def __init__(
         self, a: NumberedGraph, b: NumberedGraph, prints: Fingerprints, ids_decide: bool
     ) -> None:
-        self.a, self.b, self.prints = a, b, prints
+        self.a = a
+        self.b = b
+        self.prints = prints
         self._id_bonus = _DECIDING_ID if ids_decide else _SAME_ID
         self._likeness: dict[tuple[int, int], tuple[int, int]] = {}
         self._tell_twins_apart()

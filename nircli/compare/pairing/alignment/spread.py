@@ -52,7 +52,9 @@ def spread(problem: Problem, seeds: Mapping[int, int]) -> Pairs:
 
 class _Spread:
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.a, self.b = problem, problem.a, problem.b
+        self.problem = problem
+        self.a = problem.a
+        self.b = problem.b
         self.pairs: Pairs = {}
         self.taken: set[int] = set()
         self.kept_edges: dict[tuple[int, int], int] = {}
@@ -100,7 +102,10 @@ class _Spread:
                 self._offer_neighbours(i, j)
 
     def _offer_neighbours(self, i: int, j: int) -> None:
-        a, b, pairs, taken = self.a, self.b, self.pairs, self.taken
+        a = self.a
+        b = self.b
+        pairs = self.pairs
+        taken = self.taken
         for direction in (0, 1):
             our_links, their_links = a.links[direction][i], b.links[direction][j]
             ours = [u for u in our_links if u not in pairs and u < a.size]

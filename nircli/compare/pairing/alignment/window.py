@@ -64,7 +64,9 @@ class Window:
 
     def _search(self, floor: int, most_steps: int) -> Pairs | None:
         """Return the best pairing that scores above `floor`, of those found in `most_steps`."""
-        gains, row_links, column_links = self._gains, self._row_links, self._column_links
+        gains = self._gains
+        row_links = self._row_links
+        column_links = self._column_links
         rows = len(gains)
         # For each row, the number of edges among it and the later rows.
         row_edges = [0] * (rows + 1)
