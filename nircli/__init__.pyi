@@ -15,6 +15,7 @@ from .api.editing import simplify as simplify
 from .api.editing import stamp as stamp
 from .api.files import load as load
 from .api.files import save as save
+from .api.origin import origin as origin
 from .api.porting import convert as convert
 from .api.porting import quantize as quantize
 from .api.running import run as run

@@ -5,8 +5,10 @@ from importlib import import_module
 import click
 
 SECTIONS = {
-    "Look and compare": ("diff", "show", "run", "hash", "find", "grad"),
+    "Compare and look": ("diff", "show", "hash", "find", "grad"),
+    "Run": ("run", "origin"),
     "Check": ("check", "fix"),
+    "Port": ("convert", "quantize"),
     "Edit": (
         "replace",
         "rewire",
@@ -20,7 +22,6 @@ SECTIONS = {
         "stamp",
         "simplify",
     ),
-    "Port": ("convert", "quantize"),
     "Work with git": ("merge", "git"),
 }
 NAMES = tuple(name for names in SECTIONS.values() for name in names)

@@ -4,23 +4,38 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nircli.data.options import DataOptions
-from nircli.data.samples import Samples
+from nircli.data.samples import DataSummary
+from nircli.frameworks.reading import Reading
+from nircli.simulate.backend import Signal
 from nircli.simulate.divergence import ROUNDING, Moment
 from nircli.simulate.plot_window import PlotWindow
-from nircli.simulate.program import Program
+from nircli.simulate.scoring import Scoring
+
+
+class Side(NamedTuple):
+    """How one model was run. `silent` counts the samples whose scored signal was 0 throughout."""
+
+    reading: Reading
+    scoring: Scoring
+    silent: int
+    notes: tuple[str, ...]
+    counts: Mapping[tuple[str, str], int]
 
 
 class LayerBehaviour(NamedTuple):
     """Two paired layers or Outputs. Those of two sizes are not `same`, and have no `first`."""
 
-    node: str
+    signal: Signal
     to: str
     rates: tuple[float | None, float | None]
     same: bool
     first: Moment | None = None
     neuron: int = 0
     is_reordered: bool = False
+
+    @property
+    def node(self) -> str:
+        return self.signal.name
 
 
 class Blame(NamedTuple):
@@ -41,19 +56,25 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Behaviour:
-    """With an `obstacle`, which says why, the models were not run. `plots` are by A's path."""
+    """With an `obstacle`, which says why, the models were not run.
 
-    programs: tuple[Program, Program]
-    options: DataOptions
+    `outputs` has the readout too. `other_accuracies` are under the other frameworks that write the
+    same files.
+    """
+
+    sides: tuple[Side, Side]
     gate: Gate
     obstacle: str | None = None
-    stimulus: Samples | None = None
+    data: DataSummary | None = None
     layers: tuple[LayerBehaviour, ...] = ()
     outputs: tuple[LayerBehaviour, ...] = ()
     agreement: float | None = None
     accuracy: tuple[float, float] | None = None
     blame: tuple[Blame, ...] | None = None
+    other_accuracies: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     plots: Mapping[str, tuple[PlotWindow, PlotWindow]] = field(default_factory=dict)
+    programs: Any = None
+    stimulus: Any = None
 
     @property
     def same(self) -> bool:
@@ -80,17 +101,21 @@ class Behaviour:
         return not (self.drops_too_far or self.agrees_too_little)
 
     def to_dict(self) -> dict[str, Any]:
-        first, stimulus = self.first, self.stimulus
+        first, data = self.first, self.data
+        readings = [side.reading for side in self.sides]
         return {
             "same": self.same,
             "not_run": self.obstacle,
-            "like": [each.framework.name for each in self.programs],
-            "dt": [each.time_step.dt for each in self.programs],
-            "dt_from": [each.time_step.reason for each in self.programs],
-            "steps": stimulus.steps if stimulus else None,
-            "samples": stimulus.samples if stimulus else None,
+            "like": [each.like for each in readings],
+            "origin": [each.origin_dict() for each in readings],
+            "dt": [each.time_step.dt for each in readings],
+            "dt_from": [each.time_step.reason for each in readings],
+            "steps": data.steps if data else None,
+            "samples": data.samples if data else None,
+            "silent_samples": [side.silent for side in self.sides] if data else None,
             "agreement": self.agreement,
             "accuracy": list(self.accuracy) if self.accuracy else None,
+            "also_accuracy": {k: list(v) for k, v in self.other_accuracies.items()} or None,
             "first": {"node": first.node, **first.first._asdict()}
             if first and first.first
             else None,

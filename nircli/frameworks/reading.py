@@ -41,6 +41,7 @@ class Origin(NamedTuple):
 
     `basis` is the source of `framework` or, without one, the best source of any other choice.
     `also` lists exporters that write the same file, and `marks` says what was recognised.
+    `other_choice` is the flag for the likeliest choice besides the one that is assumed.
     """
 
     framework: str | None
@@ -49,12 +50,7 @@ class Origin(NamedTuple):
     options: tuple[str, ...] = ()
     marks: str = ""
     is_converted: bool = False
-
-    def to_dict(self) -> dict[str, Any]:
-        found = {"framework": self.framework, "basis": self.basis.value, "also": list(self.also)}
-        if self.options:
-            found["options"] = list(self.options)
-        return found
+    other_choice: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +110,22 @@ class Reading:
         )
         subtraction = self.framework.subtraction
         return with_reset(found, self.resets[path], resolved, subtraction, is_zero_late)
+
+    def origin_dict(self) -> dict[str, Any] | None:
+        """Return the `origin` of a JSON report. Its basis is the best source of any choice."""
+        if (origin := self.origin) is None:
+            return None
+        basis = origin.basis
+        if self.time_step.reason == "given" or (self.resets and not self.recorded_resets):
+            basis = Basis.GIVEN
+        elif basis is not Basis.GIVEN and (self.time_step.is_known or self.resets):
+            basis = Basis.RECORDED
+        found = {"framework": origin.framework, "basis": basis.value, "also": list(origin.also)}
+        if origin.framework and basis is not origin.basis:
+            found["framework_basis"] = origin.basis.value
+        if origin.options:
+            found["options"] = list(origin.options)
+        return found
 
     @property
     def has_open_time_step(self) -> bool:
@@ -193,8 +205,9 @@ def _as_trained(root: Graph, options: ReadingOptions, given: dict[str, str]) -> 
             basis = Basis.GIVEN
         else:
             basis = Basis.RECORDED if step or recorded else Basis.NONE
-        origin = Origin(found.framework, basis, found.also, marks=found.marks)
         step = step or found.time_step
+        other = _other_choice(trainer, model, step, resets) if found.framework else None
+        origin = Origin(found.framework, basis, found.also, marks=found.marks, other_choice=other)
         return Reading(TRAINED, trainer.framework, step, resets, are_recorded, origin, trainer)
 
     origin = Origin(None if trainer.name == FORMAT else trainer.name, basis, (), trainer.options)
@@ -212,6 +225,17 @@ def _recognised(model: StoredModel) -> Inference:
             return found
         return Inference(None, TimeStep(stored, "metadata"))
     return found
+
+
+def _other_choice(
+    trainer: Trainer, model: StoredModel, step: TimeStep, resets: Mapping[str, str]
+) -> str:
+    for kind, flag in trainer.other_choices.items():
+        if kind in model.types and not (resets and flag.startswith("--reset")):
+            return flag
+    if model.leaky and step.reason == "framework" and step.dt != 1:
+        return "--dt S"
+    return "--trained-in NAME"
 
 
 def _trainers_step(trainer: Trainer, model: StoredModel) -> TimeStep:

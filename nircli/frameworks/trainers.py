@@ -4,7 +4,7 @@ Such a file has the keys of any framework's file, and these:
 
     resets        the kinds of `--reset` that the framework can train with, its default first
     late-zero     the types, or "loops", in which a reset to zero comes a step late
-    other-choice  the flag for the likeliest choice besides its default neurons
+    other-choice  for a type of neuron, the flag for the likeliest choice besides its default
     loses         what its exporter leaves out of a file
     [options.X]   `about`, and `neurons` with the keys that `--trained-in NAME+X` changes
 
@@ -13,10 +13,10 @@ A type of neuron that it does not describe follows the format's equations.
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nircli.errors import NirError, listing, suggest
 from nircli.frameworks.framework import Framework, load_framework, parse_framework
@@ -26,17 +26,24 @@ _HOME = Path(__file__).parent / "data"
 _SUFFIX = ".trained.toml"
 
 
+class Choice(NamedTuple):
+    """An option: what it stands for in the framework, and the types of neuron that it changes."""
+
+    about: str
+    types: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    """A framework with some of its options chosen. `choices` says what each option is."""
+    """A framework with some of its options chosen. `choices` has all of its options."""
 
     name: str
     options: tuple[str, ...]
     framework: Framework
-    choices: Mapping[str, str]
+    choices: Mapping[str, Choice]
     resets: tuple[str, ...] = ()
     late_zero: tuple[str, ...] = ()
-    other_choice: str | None = None
+    other_choices: Mapping[str, str] = field(default_factory=dict)
     loses: tuple[str, ...] = ()
 
     @property
@@ -74,16 +81,18 @@ def load_trainer(full_name: str) -> Trainer:
                     raise NirError(f"{other} and {option} exclude each other", hint="one of them")
     resets = tuple(document.pop("resets"))
     late_zero = tuple(document.pop("late-zero", ()))
-    other_choice = document.pop("other-choice", None)
+    other_choices = document.pop("other-choice", {})
     loses = tuple(document.pop("loses"))
     framework = parse_framework(document | {"neurons": neurons}, name)
     plain = load_trainer(FORMAT).framework
     framework = replace(
         framework, types=plain.types, neurons={**plain.neurons, **framework.neurons}
     )
-    choices = {option: table["about"] for option, table in tables.items()}
+    choices = {
+        option: Choice(table["about"], tuple(table["neurons"])) for option, table in tables.items()
+    }
     chosen = tuple(option for option in tables if option in options)
-    return Trainer(name, chosen, framework, choices, resets, late_zero, other_choice, loses)
+    return Trainer(name, chosen, framework, choices, resets, late_zero, other_choices, loses)
 
 
 @cache

@@ -3,27 +3,54 @@
 from collections.abc import Iterator
 
 from nircli.compare.behaviour import Behaviour, Blame, LayerBehaviour
-from nircli.render.runs import arithmetic_text, input_text, moment_text, share
+from nircli.render.readings import reading_text, scoring_text
+from nircli.render.runs import count_texts, input_text, moment_text, share
 
 
 def heading(behaviour: Behaviour) -> str:
-    if behaviour.stimulus is None:
+    if behaviour.data is None:
         return f"behaviour: not run, since {behaviour.obstacle}"
-    sides = " → ".join(dict.fromkeys(map(arithmetic_text, behaviour.programs)))
-    return f"behaviour, on {input_text(behaviour.stimulus, behaviour.options)} ({sides})"
+    return f"behaviour, on {input_text(behaviour.data)}"
+
+
+def reading_texts(behaviour: Behaviour) -> list[str]:
+    """Return how the models were run: one line for both, or one for each."""
+    if behaviour.data is None:
+        return []
+    texts = []
+    for side in behaviour.sides:
+        text = reading_text(side.reading)
+        if side.scoring.has_readout or side.scoring.decode != "sum":
+            text += f"; scored by {scoring_text(side.scoring)}"
+        texts.append(text)
+    return texts[:1] if texts[0] == texts[1] else [f"A: {texts[0]}", f"B: {texts[1]}"]
+
+
+def notes(behaviour: Behaviour) -> list[str]:
+    """Return what a reader needs in order to trust the figures."""
+    if behaviour.data is None:
+        return []
+    ours, theirs = ([*side.notes, *count_texts(side.counts)] for side in behaviour.sides)
+    said = [*behaviour.data.notes, *(text for text in ours if text in theirs)]
+    said += [f"A: {text}" for text in ours if text not in theirs]
+    said += [f"B: {text}" for text in theirs if text not in ours]
+    before, after = (side.silent for side in behaviour.sides)
+    if (before or after) and (behaviour.accuracy or not behaviour.same):
+        said.append(f"samples with no output at all: {before:,} → {after:,}")
+    for name, accuracy in behaviour.other_accuracies.items():
+        said.append(f"if trained in {name}, accuracy {' → '.join(map(share, accuracy))}")
+    return said
 
 
 def scores(behaviour: Behaviour) -> list[str]:
-    if behaviour.stimulus is None:
+    if behaviour.data is None:
         return []
-    samples = behaviour.stimulus.samples
+    samples = behaviour.data.samples
     said = [f"accuracy {' → '.join(map(share, behaviour.accuracy))}"] if behaviour.accuracy else []
     if behaviour.same:
         return [*said, "the same Output at every step"]
-    return [
-        *said,
-        f"the same answer on {round((behaviour.agreement or 0) * samples):,} of {samples:,}",
-    ]
+    agreeing = round((behaviour.agreement or 0) * samples)
+    return [*said, f"the same answer on {agreeing:,} of {samples:,}"]
 
 
 def first_text(behaviour: Behaviour) -> list[str]:
@@ -37,15 +64,13 @@ def gate_texts(behaviour: Behaviour) -> Iterator[tuple[str, bool]]:
     most, least = behaviour.gate
     if most is not None and behaviour.accuracy:
         drop = 100 * (behaviour.accuracy[0] - behaviour.accuracy[1])
-        verb = "is over" if behaviour.drops_too_far else "is within"
-        text = f"a drop of {drop:.1f} points {verb} --max-drop {100 * most:g}%"
-        yield text if drop > 0 else "no drop in accuracy", behaviour.drops_too_far
+        limit = f"{'over' if behaviour.drops_too_far else 'within'} {100 * most:g}%"
+        change = f"fell {drop:.2g} points" if drop < 1 else f"fell {drop:.1f} points"
+        yield f"accuracy {change if drop > 0 else 'did not fall'}, {limit}", behaviour.drops_too_far
     if least is not None and behaviour.agreement is not None:
-        verb = "is under" if behaviour.agrees_too_little else "meets"
-        yield (
-            f"{share(behaviour.agreement)} {verb} --min-agreement {100 * least:g}%",
-            behaviour.agrees_too_little,
-        )
+        limit = f"{'under' if behaviour.agrees_too_little else 'at least'} {100 * least:g}%"
+        text = f"{share(behaviour.agreement)} of answers agree, {limit}"
+        yield text, behaviour.agrees_too_little
 
 
 def layer_cells(layer: LayerBehaviour) -> list[str]:
@@ -57,7 +82,7 @@ def layer_cells(layer: LayerBehaviour) -> list[str]:
         state = "same" if layer.same else "of another size"
     name = " → ".join(dict.fromkeys((layer.node, layer.to)))
     rate = "" if layer.rates == (None, None) else f"rate {' → '.join(rates)}"
-    return [name, rate, state + ", in another order" * layer.is_reordered]
+    return [name, rate, f"{state}, in another order" if layer.is_reordered else state]
 
 
 def blame_cells(blame: Blame) -> list[str]:
@@ -73,14 +98,12 @@ def blame_cells(blame: Blame) -> list[str]:
 
 def sentences(behaviour: Behaviour) -> list[str]:
     """Return all of it, a line each, for the formats that have no tables."""
-    said = [
-        heading(behaviour),
-        *filter(None, [", ".join(scores(behaviour))]),
-        *first_text(behaviour),
-    ]
-    said += [text for text, _ in gate_texts(behaviour)]
-    rows = [("{}", layer_cells(each)) for each in behaviour.layers]
-    rows += [("{} alone", blame_cells(each)) for each in behaviour.blame or ()]
-    return said + [
-        f"{form.format(name)}: {', '.join(filter(None, rest))}" for form, (name, *rest) in rows
-    ]
+    said = [heading(behaviour), *reading_texts(behaviour)]
+    if found := scores(behaviour):
+        said.append(", ".join(found))
+    said += [*first_text(behaviour), *(text for text, _ in gate_texts(behaviour))]
+    for name, *rest in map(layer_cells, behaviour.layers):
+        said.append(f"{name}: {', '.join(filter(None, rest))}")
+    for name, *rest in map(blame_cells, behaviour.blame or ()):
+        said.append(f"{name} alone: {', '.join(rest)}")
+    return said + notes(behaviour)

@@ -1,66 +1,75 @@
 """Runs in words, the same in every format."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from nircli.data.options import DataOptions
-from nircli.data.samples import Samples
+from nircli.data.samples import DataSummary
+from nircli.errors import listing
 from nircli.frameworks.framework import Framework
+from nircli.render.readings import reading_text, scoring_text
 from nircli.render.wording import counted
 from nircli.simulate.divergence import Moment
-from nircli.simulate.program import Program
 from nircli.workflows.results import Expectation, Run
 
-_REASONS = {
-    "given": "as given",
-    "metadata": "from the file's metadata",
-    "no time constants": "since there are no time constants",
-    "tau/r": "from tau/r",
-    "rockpool": "from r, as Rockpool writes it",
-    "steps": "since time constants are in steps",
-    "guess": "a guess: give --dt",
-}
+_MOST_MISTAKES = 3
 
 
 def share(fraction: float) -> str:
-    """A percentage that is never rounded to 0 or to 100 unless it is that."""
+    """Return a percentage that is never rounded to 0 or to 100 unless it is that."""
     if 0 < fraction < 0.0005:
         return "<0.1%"
     return ">99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
 
 
-def input_text(stimulus: Samples, options: DataOptions) -> str:
-    size = f"{counted(stimulus.samples, 'sample')} of {counted(stimulus.steps, 'step')}"
-    if stimulus.label is None:
-        return f"{size} of random spikes at rate {options.rate:g}, seed {options.seed}"
+def input_text(data: DataSummary, _: Any = None) -> str:
+    size = f"{counted(data.samples, 'sample')} of {counted(data.steps, 'step')}"
+    if data.label is None:
+        return f"{size} of random spikes at rate {data.rate:g}, seed {data.seed}"
     return size
 
 
-def arithmetic_text(program: Program) -> str:
-    (dt, reason), reset = program.time_step, program.arithmetic.reset
-    if reason == "framework":
-        step = "each layer's own dt" if dt is None else f"its own dt {dt:g}"
-    else:
-        step = f"dt {dt:g}{',' * (reason == 'guess')} {_REASONS[reason]}"
-    return ", ".join([program.framework.name, step, *([f"reset: {reset}"] if reset else [])])
+def arithmetic_text(program: Any) -> str:
+    return reading_text(program.reading)
+
+
+def expectation_text(expect: Expectation) -> str:
+    from importlib import import_module
+
+    return "; ".join(import_module("nircli.render.expectations").expectation_texts(expect))
 
 
 def run_notes(run: Run) -> Iterator[str]:
     """Yield what a reader needs in order to trust the figures."""
-    stimulus, program = run.stimulus, run.program
-    if stimulus.dt and abs(stimulus.dt / program.dt - 1) > 1e-4:
-        yield f"{stimulus.label} was recorded at dt {stimulus.dt:g}; each of its steps is one here"
-    for path, dynamics in program.dynamics.items():
-        if (np.minimum(dynamics.decay, dynamics.synapse_decay) < 0).any():
-            yield f"{path} has a time constant under dt, so it overshoots: try a smaller --dt"
-        elif (np.maximum(dynamics.decay, dynamics.synapse_decay) > 1).any():
-            yield f"{path} has a negative time constant, so it grows where it should decay"
+    data = run.data
+    yield from data.notes
+    yield from run.notes
+    yield from count_texts(run.counts)
+    if data.dt and abs(data.dt / run.dt - 1) > 1e-4:
+        yield f"{data.label} was recorded at dt {data.dt:g}; each of its steps is one here"
+    for path in run.overshooting:
+        yield f"{path} has a time constant under dt, so it overshoots: try a smaller --dt"
     if run.obstacle:
-        yield import_note(program.framework)
+        yield import_note(run.reading.framework)
+    scored = run.scoring.signals[0].name if run.scoring.has_readout else "the Output"
     if run.is_silent:
-        advice = "real input, or a higher --rate" if stimulus.label is None else "--dt or --like"
-        yield f"the Output is 0 throughout: try {advice}"
+        advice = "real input, or a higher --rate" if data.label is None else "`nir origin`"
+        yield f"{scored} is 0 throughout: try {advice}"
+    elif run.silent_samples and run.accuracy is not None:
+        samples = counted(run.silent_samples, "sample")
+        yield f"{scored} is 0 throughout for {samples}; such a sample's answer is class 0"
+
+
+def count_texts(counts: Mapping[tuple[str, str], int]) -> Iterator[str]:
+    """Yield a sentence for each kind of thing that a chip clipped or lost."""
+    by_kind: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for (path, what), count in counts.items():
+        if count:
+            by_kind[what][path] = count
+    for what, by_node in by_kind.items():
+        yield f"{what}: {listing((f'{count:,} in {path}' for path, count in by_node.items()), 4)}"
 
 
 def import_note(framework: Framework) -> str:
@@ -69,27 +78,36 @@ def import_note(framework: Framework) -> str:
 
 
 def operations_text(run: Run) -> str:
-    each = round(run.synaptic_ops / run.stimulus.samples)
     total = counted(run.synaptic_ops, "synaptic operation")
-    return total + (f", {each:,} for each sample" if run.stimulus.samples > 1 else "")
+    if run.data.samples == 1:
+        return total
+    return f"{total}, {round(run.synaptic_ops / run.data.samples):,} for each sample"
 
 
 def accuracy_text(run: Run) -> str:
-    samples, least = run.stimulus.samples, run.min_accuracy
+    samples, least = run.data.samples, run.min_accuracy
     accuracy = run.accuracy or 0
     text = f"accuracy {share(accuracy)} ({round(accuracy * samples):,} of {samples:,})"
+    for name, other in run.other_accuracies.items():
+        text += f", or {share(other)} if trained in {name}"
     if least is None:
         return text
     return f"{text}: {'below' if run.is_inaccurate else 'at least'} the {100 * least:g}% asked for"
 
 
-def expectation_text(expect: Expectation) -> str:
-    if expect.first is None:
-        return f"the Output is the same as {expect.label}"
-    text = f"the Output differs from {expect.label}, first at {moment_text(expect.first)}; "
-    if not expect.matches:
-        return text + "no --like reproduces it, so try --reset or --dt"
-    return text + " or ".join(f"--like {name}" for name in expect.matches) + " reproduces it"
+def score_texts(run: Run) -> Iterator[str]:
+    """Yield how the answers were chosen, unless that is the default, and the commonest mistakes."""
+    if run.accuracy is not None and (run.scoring.has_readout or run.scoring.decode != "sum"):
+        yield f"scored by {scoring_text(run.scoring)}"
+    if run.labels is None:
+        return
+    answers = run.answers[:, 0]
+    wrong = np.stack([run.labels, answers], axis=1)[run.labels != answers]
+    if len(wrong):
+        pairs, counts = np.unique(wrong, axis=0, return_counts=True)
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_MISTAKES]
+        mistakes = (f"{pairs[n, 0]} taken for {pairs[n, 1]} ({counts[n]:,})" for n in commonest)
+        yield f"commonest mistakes: {', '.join(mistakes)}"
 
 
 def moment_text(moment: Moment) -> str:

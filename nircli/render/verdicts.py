@@ -16,6 +16,10 @@ _NEUTRAL = {
     "voltage_unit": "{node}: voltages in another unit",
     "gain": "{node}: gain moved between its weights and {detail}",
     "linear_map": "{node}: fed by the same map, written another way ({detail})",
+    "time_step": "neither file records a time step, so both were read with dt {detail}",
+    "reading": "read in different ways, with no effect: {detail}",
+    "voltage_zero": "{node}: voltages counted from another zero",
+    "neuron_type": "{node}: the same step, written as another type ({detail})",
     "dead_end": "{node}: reaches no Output in {detail}",
 }
 
@@ -86,7 +90,14 @@ def conditions(report: Report) -> list[str]:
         from nircli.render.behaviour import scores
 
         said += scores(report.behaviour)
-    if report.changes and (options.fail_on != frozenset(ChangeClass) or report.same):
+    gates = []
+    if report.behaviour and not report.failed:
+        from nircli.render.behaviour import gate_texts
+
+        gates = [text for text, is_broken in gate_texts(report.behaviour) if not is_broken]
+    if gates:
+        said.append(f"passes: {' and '.join(gates)}")
+    elif report.changes and (options.fail_on != frozenset(ChangeClass) or report.same):
         failing = {change.change_class for change in report.changes} & options.fail_on
         if failing:
             said.append(f"fails on {_classes(failing)}")

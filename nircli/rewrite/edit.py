@@ -8,24 +8,13 @@ from typing import NamedTuple
 
 from nircli.compare.diff import diff_paired
 from nircli.compare.report import Report
-from nircli.errors import NirError
 from nircli.model.editable import Connection
 from nircli.model.graph import Graph
 from nircli.model.names import join
+from nircli.model.passes import Refusal as Refusal
 
 # For a path before an edit, the same node's path after it; None if the node is gone.
 Paths = Mapping[str, str | None]
-
-
-class Refusal(Exception):
-    """Why an edit cannot be made, from code that knows neither the edit nor the file."""
-
-    def __init__(self, *causes: str, hint: str) -> None:
-        super().__init__(*causes)
-        self.hint = hint
-
-    def of(self, action: str, root: Graph) -> NirError:
-        return NirError(f"cannot {action} in {root.label}", *self.args, hint=self.hint)
 
 
 class RemarkKind(Enum):
@@ -49,6 +38,10 @@ class RemarkKind(Enum):
     IDLE = auto()
     FUSED = auto()
     TOO_NEW = auto()
+    READING_KEPT = auto()
+    KEPT = auto()
+    FITTED = auto()
+    CHOSEN = auto()
 
 
 class Remark(NamedTuple):

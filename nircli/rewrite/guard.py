@@ -5,15 +5,16 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nircli.errors import NirError, cut_short
+from nircli.importers.releases import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from nircli.model.graph import Edge, Graph
 from nircli.model.names import path_text
 from nircli.model.primitives import FIELDS
 from nircli.model.tensor import Tensor
 from nircli.rewrite.edit import Edit, Paths, Refusal, RemarkKind
+from nircli.rewrite.keeping import with_reading_kept
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.engine import errors
 from nircli.rules.finding import Finding
-from nircli.rules.upstream.nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from nircli.rules.upstream.refusals import refusals
 
 _MOST_LISTED = 6
@@ -48,6 +49,8 @@ def guard(edit: Edit) -> None:
 
 
 def guarded(edit: Edit, force: bool) -> Graph:
+    """Return the edit's result, as the library gives it."""
+    edit = with_reading_kept(edit)
     if not force:
         guard(edit)
     return edit.after

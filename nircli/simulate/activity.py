@@ -1,16 +1,13 @@
 """Counting what a run does, a stretch at a time, without keeping it."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from nircli.model.tensor import Array
-from nircli.simulate.engine import Stretch
-from nircli.simulate.program import Program
+from nircli.simulate.drive import Job, Observer, Stretches
 
 _TIME_BINS = 240
 
@@ -44,7 +41,7 @@ class LayerActivity:
         return {key: getattr(self, key) for key in keys}
 
 
-class _NonZeros:
+class NonZeros:
     """For each element, how often it was not 0. Bytes add up fastest, and hold a stretch."""
 
     def __init__(self) -> None:
@@ -58,6 +55,9 @@ class _NonZeros:
         flags = signal if signal.dtype == bool else signal != 0
         self._recent += np.add.reduce(flags.view(np.uint8), axis=0, dtype=np.uint8)
         self._steps += len(signal)
+
+    def merge(self, other: "NonZeros") -> None:
+        self._total = self.total() + other.total()
 
     def total(self) -> Array:
         if self._steps:
@@ -74,33 +74,29 @@ def step_totals(signal: Array) -> Array:
     return np.asarray(np.abs(rows).sum(axis=1), np.float64)
 
 
-class Counts:
-    """The counts of one block of samples, to which those of other blocks can be added."""
+class Counts(Observer):
+    """How often each neuron of one job fires, and how active each layer is over time."""
 
-    def __init__(self, program: Program, steps: int) -> None:
-        self._program, self._steps, self._bins = program, steps, min(steps, _TIME_BINS)
-        self._fired = {path: _NonZeros() for path in program.neuron_layers}
-        self._fed: defaultdict[str, _NonZeros] = defaultdict(_NonZeros)
-        self._over_time = {path: np.zeros(self._bins) for path in program.neuron_layers}
+    def __init__(self, job: Job, steps: int) -> None:
+        self._job, self._program = job, job.backend.program
+        self._steps, self._bins = steps, min(steps, _TIME_BINS)
+        self._fired = {path: NonZeros() for path in self._program.neuron_layers}
+        self._over_time = {path: np.zeros(self._bins) for path in self._program.neuron_layers}
 
-    def add(self, stretch: Stretch, steps: slice) -> None:
+    def for_block(self, samples: slice) -> Self:
+        return type(self)(self._job, self._steps)
+
+    def add(self, steps: slice, stretches: Stretches) -> None:
+        outputs = stretches[self._job].outputs
         bins = np.arange(steps.start, steps.stop) * self._bins // self._steps
         for path, counts in self._fired.items():
-            counts.add(stretch.outputs[path])
-            np.add.at(self._over_time[path], bins, step_totals(stretch.outputs[path]))
-        for path, signal in stretch.inputs.items():
-            self._fed[path].add(signal)
+            counts.add(outputs[path])
+            np.add.at(self._over_time[path], bins, step_totals(outputs[path]))
 
-    def take_over(self, other: "Counts") -> None:
-        for ours, theirs in ((self._fired, other._fired), (self._fed, other._fed)):
-            for path, counts in theirs.items():
-                ours[path]._total = ours[path].total() + counts.total()
-        for path, totals in other._over_time.items():
-            self._over_time[path] += totals
-
-    def synaptic_ops(self) -> int:
-        layer = self._program.layer
-        return sum(int((each.total() * layer(p).fan_out).sum()) for p, each in self._fed.items())
+    def merge(self, block: Self) -> None:
+        for path, counts in block._fired.items():
+            self._fired[path].merge(counts)
+            self._over_time[path] += block._over_time[path]
 
     def layers(self, samples: int) -> tuple[LayerActivity, ...]:
         program, found = self._program, []
@@ -115,19 +111,20 @@ class Counts:
         return tuple(found)
 
 
-class Answers:
-    """For one block: the element of each Output that has the greatest sum over time."""
+class SpikeTotals(Observer):
+    """The number of spikes in each layer of one job, and no more."""
 
-    def __init__(self, outputs: Sequence[str]) -> None:
-        self._sums: dict[str, Any] = dict.fromkeys(outputs, 0)
-        self.is_silent = True
+    def __init__(self, job: Job) -> None:
+        self._job, program = job, job.backend.program
+        self.spikes = {path: 0.0 for path in program.neuron_layers if path in program.spiking}
 
-    def add(self, stretch: Stretch) -> None:
-        for path in self._sums:
-            signal = stretch.outputs[path]
-            self._sums[path] += signal.sum(axis=0, dtype=np.float64).reshape(-1, signal.shape[-1])
-            self.is_silent = self.is_silent and not signal.any()
+    def for_block(self, samples: slice) -> Self:
+        return type(self)(self._job)
 
-    def chosen(self) -> Array:
-        """Return samples × Outputs; on a tie, the first."""
-        return np.stack([sums.argmax(axis=0) for sums in self._sums.values()], axis=1)
+    def add(self, steps: slice, stretches: Stretches) -> None:
+        for path in self.spikes:
+            self.spikes[path] += step_totals(stretches[self._job].outputs[path]).sum()
+
+    def merge(self, block: Self) -> None:
+        for path, count in block.spikes.items():
+            self.spikes[path] += count

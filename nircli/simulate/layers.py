@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from math import prod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nircli.frameworks.dynamics import Dynamics, collapsed, values_of
-from nircli.model.blocks import Shape, boxes, in_parallel
-from nircli.model.primitives import Family
+from nircli.frameworks.dynamics import collapsed, values_of
+from nircli.model.blocks import boxes, in_parallel
+from nircli.model.primitives import PORTS
 from nircli.model.resolve import Resolved
 from nircli.model.shape_rules import Window
 from nircli.model.tensor import Array, Tensor
 from nircli.simulate.neurons import Neurons, per_sample
 from nircli.simulate.windows import Convolution, fan_out, sum_pool
+
+if TYPE_CHECKING:
+    from nircli.simulate.program import Program
 
 # Takes steps × shape × samples, and never writes to it. Later calls go on where the last ended.
 Step = Callable[[Array], Array]
@@ -36,46 +40,65 @@ class Layer:
     memory: int = 0
 
 
-def linear_layer(resolved: Resolved, dtype: str, has_bias: bool = True) -> Layer:
-    """Return the layer of a node with no state and no threshold."""
+def _weights(program: "Program", path: str) -> Layer:
+    resolved, dtype = program.nodes[path], program.dtype
     node, window = resolved.node, resolved.window
-    if node.is_a(Family.WEIGHTS):
-        weight = loaded(resolved["weight"], dtype)
-        layer = _convolution(resolved, window, weight) if window else _dense(weight)
-        if has_bias and "bias" in node.specs and (bias := loaded(resolved["bias"], dtype)).any():
-            bias = bias.reshape(bias.shape + (1,) * node.spatial_axes)
-            return _with_bias(layer, np.broadcast_to(bias, resolved.output), dtype)
+    weight = loaded(resolved["weight"], dtype)
+    layer = _convolution(resolved, window, weight) if window else _dense(weight)
+    if "bias" not in node.specs or path in program.schedule.unbiased:
         return layer
-    if window:
-        area = prod(window.kernel) if node.type == "AvgPool2d" else 1
-        if area == 1:
-            return Layer(lambda _: lambda x: sum_pool(x, window, dtype))
-        return Layer(lambda _: lambda x: sum_pool(x, window, dtype) / area)
-    if "scale" in node.specs:
-        scale = collapsed(loaded(resolved["scale"], dtype))
-        return Layer(lambda samples: partial(np.multiply, per_sample(scale, samples, dtype)))
-    return Layer(lambda _: lambda x: x.reshape(len(x), *resolved.output, -1))
+    bias = loaded(resolved["bias"], dtype)
+    if not bias.any():
+        return layer
+    bias = bias.reshape(bias.shape + (1,) * node.spatial_axes)
+    return _with_bias(layer, np.broadcast_to(bias, resolved.output), dtype)
 
 
-def threshold_layer(resolved: Resolved, dtype: str) -> Layer:
-    threshold = values_of(resolved, "threshold")
+def _sum_pool(program: "Program", path: str) -> Layer:
+    window = program.nodes[path].window
+    assert window is not None
+    return Layer(lambda _: lambda x: sum_pool(x, window, program.dtype))
+
+
+def _mean_pool(program: "Program", path: str) -> Layer:
+    window = program.nodes[path].window
+    assert window is not None
+    area = prod(window.kernel)
+    return Layer(lambda _: lambda x: sum_pool(x, window, program.dtype) / area)
+
+
+def _scale(program: "Program", path: str) -> Layer:
+    scale = collapsed(loaded(program.nodes[path]["scale"], program.dtype))
+    return Layer(lambda samples: partial(np.multiply, per_sample(scale, samples, program.dtype)))
+
+
+def _reshape(program: "Program", path: str) -> Layer:
+    shape = program.shape(path)
+    return Layer(lambda _: lambda x: x.reshape(len(x), *shape, -1))
+
+
+def _threshold(program: "Program", path: str) -> Layer:
+    threshold = values_of(program.nodes[path], "threshold")
+    if np.isnan(threshold).any():
+        raise FloatingPointError("its threshold is NaN")
 
     def step(levels: Array, x: Array) -> Array:
         # An overflow must not turn into silence here.
         return np.less(levels, x) if np.isfinite(x).all() else x
 
-    return Layer(lambda samples: partial(step, per_sample(threshold, samples, dtype)))
+    return Layer(lambda samples: partial(step, per_sample(threshold, samples, program.dtype)))
 
 
-def neuron_layer(dynamics: Dynamics, shape: Shape, dtype: str) -> Layer:
+def _neurons(program: "Program", path: str) -> Layer:
+    dynamics, shape = program.dynamics[path], program.shape(path)
     kept = 3 + sum(values.ndim > 0 for values in dynamics.arrays().values())
     return Layer(
-        lambda samples: Neurons(dynamics, shape, samples, dtype), memory=kept * prod(shape)
+        lambda samples: Neurons(dynamics, shape, samples, program.dtype), memory=kept * prod(shape)
     )
 
 
-def delay_layer(lags: Array, shape: Shape, dtype: str) -> Layer:
-    """`lags` has each element's delay in whole steps."""
+def _delay(program: "Program", path: str) -> Layer:
+    lags, shape, dtype = program.lags[path], program.shape(path), program.dtype
     lags, length = np.broadcast_to(lags, shape).ravel(), int(lags.max()) + 1
 
     def start(samples: int) -> Step:
@@ -148,3 +171,16 @@ def _with_bias(layer: Layer, bias: Array, dtype: str) -> Layer:
         return step
 
     return replace(layer, start=start)
+
+
+# The step of each type of node. A type with no entry here is refused by name.
+STEPS: dict[str, Callable[["Program", str], Layer]] = {
+    **dict.fromkeys((*PORTS, "Flatten"), _reshape),
+    **dict.fromkeys(("Affine", "Linear", "Conv1d", "Conv2d"), _weights),
+    "SumPool2d": _sum_pool,
+    "AvgPool2d": _mean_pool,
+    "Scale": _scale,
+    "Delay": _delay,
+    "Threshold": _threshold,
+    **dict.fromkeys(("I", "IF", "LI", "LIF", "CubaLI", "CubaLIF"), _neurons),
+}

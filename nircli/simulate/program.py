@@ -1,62 +1,47 @@
-"""A circuit under one arithmetic, ready to run."""
+"""A circuit under one reading: what a back end needs to know in order to run it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
-from math import inf, prod
+from math import prod
 
 import numpy as np
 
-from nircli.circuit.circuit import Circuit
-from nircli.errors import NirError, suggest
+from nircli.circuit.circuit import Circuit, lower
+from nircli.data.samples import Samples
+from nircli.errors import NirError
 from nircli.frameworks.dynamics import Dynamics, as_imported, unmet, values_of
-from nircli.frameworks.framework import Framework
-from nircli.frameworks.reading import ReadingOptions, reading_of
-from nircli.frameworks.schedule import Schedule, schedule_of
-from nircli.frameworks.timestep import implied_time_step
+from nircli.frameworks.framework import Kind, OtherTypes
+from nircli.frameworks.reading import TRAINED, Reading, format_time_step
+from nircli.frameworks.schedule import schedule_of
+from nircli.frameworks.trainers import FORMAT
+from nircli.importers.reading import as_read
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
-from nircli.model.node import Node
 from nircli.model.primitives import PORTS, Family
 from nircli.model.resolve import Resolved
 from nircli.model.tensor import Array
-from nircli.simulate.layers import Layer, delay_layer, linear_layer, neuron_layer, threshold_layer
+from nircli.simulate.backend import Backend
+from nircli.simulate.layers import STEPS
 
-RESETS = ("subtract", "zero", "v_reset")
 # Values in one node's signal at one step of one sample, and in the history of one Delay.
 MOST_VALUES = 1 << 26
-
-
-@dataclass(frozen=True)
-class Arithmetic:
-    """A framework, and what the user overrides in it."""
-
-    framework: Framework
-    dt: float | None = None
-    reset: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.dt is not None and not 0 < self.dt < inf:
-            raise NirError(f"dt cannot be {self.dt}", hint="a number above 0, such as 1e-3")
-        if self.reset not in (None, *RESETS):
-            raise NirError(f"'{self.reset}' is not a reset", hint=suggest(str(self.reset), RESETS))
+_PASS_ON_SPIKES = (*PORTS, "Flatten", "Delay", "SumPool2d")
+_VERBS = {OtherTypes.CUT: "cuts out", OtherTypes.SKIPPED: "skips", OtherTypes.REFUSED: "refuses"}
 
 
 class Program:
-    """Refuses what the framework would not compute. Weights are read when a layer is first used.
+    """Refuses what the reading would not compute. It reads no weights.
 
-    `neuron_layers` are in dataflow order, and include Thresholds.
+    `neuron_layers` are in dataflow order, and include Thresholds. `lags` has each Delay's whole
+    steps. `notes` are sentences for the report.
     """
 
-    def __init__(self, circuit: Circuit, arithmetic: Arithmetic) -> None:
-        self.circuit, self.arithmetic, self.framework = circuit, arithmetic, arithmetic.framework
-        self.reading = reading_of(
-            circuit, ReadingOptions(self.framework, None, arithmetic.dt, arithmetic.reset)
-        )
-        self.time_step = self.reading.time_step
-        dtypes = (n.fields[f].dtype for n in circuit.nodes.values() for f in _parameters(n))
-        self.dtype = "float64" if "float64" in dtypes else "float32"
+    notes: tuple[str, ...] = ()
+
+    def __init__(self, circuit: Circuit, reading: Reading) -> None:
+        self.circuit, self.reading = circuit, reading
+        self.framework, self.time_step = reading.framework, reading.time_step
         self.nodes = {path: self._taken(path) for path in circuit.nodes}
+        self.dtype = self._dtype()
         self.schedule = schedule_of(circuit, self.framework)
         self.order = [path for group in self.schedule.groups for path in group]
         self._check_shapes()
@@ -66,7 +51,15 @@ class Program:
         self.neuron_layers = [
             path for path in self.order if path in self.dynamics or self.is_a(path, Family.SPIKING)
         ]
-        self._layers: dict[str, Layer] = {}
+        self.lags = {p: self._lags(p) for p in self.order if "delay" in self.nodes[p].node.specs}
+
+    def own_backend(self, samples: Samples) -> Backend | None:
+        """Return the back end that a chip's program needs. A program in floats has none."""
+        return None
+
+    def for_circuit(self, circuit: Circuit, reading: Reading) -> "Program":
+        """Return a program of the same kind for a changed circuit."""
+        return program_under(circuit, reading)
 
     def is_a(self, path: str, family: Family) -> bool:
         return self.nodes[path].node.is_a(family)
@@ -74,26 +67,10 @@ class Program:
     def shape(self, path: str) -> Shape:
         return self.nodes[path].output
 
-    def refusal(self, *cause: str, hint: str) -> NirError:
-        like = "" if self.framework.name == "nir" else f" like {self.framework.name}"
-        return NirError(f"cannot run {self.circuit.root.label}{like}", *cause, hint=hint)
-
-    def layer(self, path: str) -> Layer:
-        if path not in self._layers:
-            try:
-                self._layers[path] = self._new_layer(path)
-            except FloatingPointError as error:
-                raise self.refusal(f"{path}: {error}", hint="`nir check` on it") from None
-        return self._layers[path]
-
-    def borrow_layer(self, path: str, other: "Program", theirs: str) -> None:
-        """Use the weights that another program holds for an equal node, rather than a copy."""
-        self._layers[path] = other.layer(theirs)
-
-    @property
+    @cached_property
     def dt(self) -> float:
         """The time step or, where each layer has its own, the one that the file implies."""
-        return self.time_step.dt or implied_time_step(self.circuit).dt or 1.0
+        return self.time_step.dt or format_time_step(self.circuit.root).dt or 1.0
 
     @cached_property
     def spiking(self) -> set[str]:
@@ -101,34 +78,35 @@ class Program:
         found: set[str] = set()
         for path in self.order:
             node, feeds = self.nodes[path].node, self.schedule.feeds[path]
-            passes_on = node.type in (*PORTS, "Flatten", "Delay", "SumPool2d") and feeds
+            passes_on = node.type in _PASS_ON_SPIKES and feeds
             if node.is_a(Family.SPIKING) or (passes_on and all(f.source in found for f in feeds)):
                 found.add(path)
         return found
 
-    @cached_property
-    def before_the_start(self) -> Mapping[str, Array]:
-        """What each source of a late edge gives at step 0, for one sample, where that is not 0."""
-        feeds = self.schedule.feeds
-        late = {feed.source for found in feeds.values() for feed in found if feed.is_late}
-        if not late or not self.framework.loops_start_with_bias:
-            return {}
-        stateless = [
-            path
-            for path in self.order
-            if not (self.is_a(path, Family.STATEFUL) or self.is_a(path, Family.SPIKING))
-        ]
-        kept = set(stateless)
-        still = Schedule({p: tuple(f for f in feeds[p] if f.source in kept) for p in stateless})
-        values: dict[str, Array] = {}
-        for group in still.groups:
-            inside = set(group)
-            for path in group:
-                x = np.zeros((1, *self.nodes[path].input, 1), self.dtype)
-                for source, is_late in still.feeds[path]:
-                    x += 0 if is_late and source in inside else values[source]
-                values[path] = self.layer(path).start(1)(x)
-        return {path: values[path] for path in late & kept}
+    def refusal(self, *cause: str, hint: str) -> NirError:
+        like = "" if self.reading.like in (FORMAT, TRAINED) else f" like {self.reading.like}"
+        return NirError(f"cannot run {self.circuit.root.label}{like}", *cause, hint=hint)
+
+    def overflow(self, path: str) -> NirError:
+        """Return the error for a node whose values are no longer finite."""
+        dynamics = self.dynamics.get(path)
+        hint = "smaller inputs or weights"
+        if dynamics and (np.abs(dynamics.decay) > 1).any():
+            hint = "a smaller --dt: a step of over twice a time constant diverges"
+        return self.refusal(f"{path} overflows {self.dtype}", hint=hint)
+
+    def _dtype(self) -> str:
+        """Some exporters store neurons in float64, though the model computes in float32."""
+        nodes = list(self.circuit.nodes.values())
+        weights = [node for node in nodes if node.is_a(Family.WEIGHTS)]
+        if weights and self.framework.kind is Kind.TRAINER:
+            nodes = weights
+        for node in nodes:
+            for name, spec in node.specs.items():
+                stored = node.fields.get(name)
+                if stored is not None and not spec.is_setting and stored.dtype == "float64":
+                    return "float64"
+        return "float32"
 
     def _taken(self, path: str) -> Resolved:
         """Return the node as the framework takes it."""
@@ -137,9 +115,13 @@ class Program:
         if (resolved := self.circuit.resolved.get(path)) is None:
             cause = "its shape is not known" if node.primitive else "NIR does not define its type"
             raise self.refusal(f"{path} ({node.type}): {cause}", hint="`nir check` on it")
+        if node.type not in STEPS:
+            raise self.refusal(
+                f"{path}: nir has no step for {node.type}", hint="a model without it"
+            )
         if node.type not in (*framework.types, *PORTS):
-            verb = "cuts out" if framework.cuts else "refuses"
-            raise self.refusal(f"{path}: {framework.title} {verb} every {node.type}", hint=hint)
+            cause = f"{path}: {framework.title} {_VERBS[framework.other_types]} every {node.type}"
+            raise self.refusal(cause, hint=hint)
         if max(prod(resolved.input), prod(resolved.output)) > MOST_VALUES:
             cause = f"{path} has more than {MOST_VALUES:,} values at each step"
             raise self.refusal(cause, hint="`nir show`, to see its shapes")
@@ -165,31 +147,36 @@ class Program:
             if (np.isnan(values) if may_be_infinite else ~np.isfinite(values)).any():
                 cause = f"{path}: its fields give no finite {name.replace('_', ' ')}"
                 raise self.refusal(cause, hint="`nir check` on it")
+        if (found.decay > 1).any() or (found.synapse_decay > 1).any():
+            cause = f"{path} has a negative time constant, so it would grow where it should decay"
+            raise self.refusal(cause, hint="`nir check` on it")
+        counts_spikes = found.most_spikes is not None
+        if counts_spikes and found.threshold is not None and (found.threshold <= 0).any():
+            cause = f"{path}: {self.framework.title} divides by the threshold, which is 0 or less"
+            raise self.refusal(cause, hint="a threshold above 0, or --like nir")
         return found
 
-    def _new_layer(self, path: str) -> Layer:
-        resolved = self.nodes[path]
-        if path in self.dynamics:
-            return neuron_layer(self.dynamics[path], resolved.output, self.dtype)
-        if self.is_a(path, Family.SPIKING):
-            if np.isnan(values_of(resolved, "threshold")).any():
-                raise FloatingPointError("its threshold is NaN")
-            return threshold_layer(resolved, self.dtype)
-        if self.is_a(path, Family.STATEFUL):
-            return delay_layer(self._lags(path), resolved.output, self.dtype)
-        return linear_layer(resolved, self.dtype, path not in self.schedule.unbiased)
-
     def _lags(self, path: str) -> Array:
-        dt = self.dt
+        delays, dt = values_of(self.nodes[path], "delay"), self.dt
         # Stored as float32, a delay of one and a half steps may be a hair under.
-        lags = np.floor(values_of(self.nodes[path], "delay") / dt * (1 + 1e-7) + 0.5)
+        lags = np.floor(delays / dt * (1 + 1e-7) + 0.5)
         if not (lags >= 0).all():
-            raise FloatingPointError("its delay is negative or NaN")
+            raise self.refusal(f"{path}: its delay is negative or NaN", hint="`nir check` on it")
         if lags.max() * prod(self.shape(path)) > MOST_VALUES:
             cause = f"{path} delays by {lags.max():,.0f} steps of {dt:g}, which is too many to keep"
             raise self.refusal(cause, hint="a larger --dt")
+        is_own = self.framework.kind is not Kind.TRAINER and self.time_step.reason == "framework"
+        lost = delays[(delays > 0) & (lags == 0)]
+        if lost.size and not (self.time_step.is_known or is_own):
+            raise self.refusal(
+                f"{path} delays by {lost.max():g}, which is no step at all under a dt of {dt:g}",
+                "that dt was only inferred: the file records none",
+                hint="--dt with the model's time step, in the unit of the delay",
+            )
         return lags.astype(np.int64)
 
 
-def _parameters(node: Node) -> list[str]:
-    return [f for f, spec in node.specs.items() if not spec.is_setting and f in node.fields]
+def program_under(circuit: Circuit, reading: Reading) -> Program:
+    """Return the program in floats for a circuit whose faults are fixed."""
+    read = as_read(circuit.root, reading.framework)
+    return Program(circuit if read is circuit.root else lower(read), reading)

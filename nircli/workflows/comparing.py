@@ -1,253 +1,321 @@
 """`nir diff --run`: what the difference between two models does."""
 
+from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from math import prod
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from nircli.circuit.circuit import Circuit, lower
-from nircli.compare.behaviour import Behaviour, Blame, Gate, LayerBehaviour
-from nircli.data.options import DataOptions
+from nircli.circuit.circuit import Circuit
+from nircli.compare.behaviour import Behaviour, Gate, LayerBehaviour, Side
 from nircli.data.samples import Samples
-from nircli.equivalence.correspondence import Correspondence
-from nircli.equivalence.maps import Undecided
-from nircli.equivalence.normal_form import normal_form
-from nircli.equivalence.ordering import guessed_orders
 from nircli.errors import NirError, listing
-from nircli.frameworks.framework import load_framework
-from nircli.model.editable import apply
-from nircli.model.names import bracketed
-from nircli.model.ops import PutNode
-from nircli.model.primitives import INPUT, OUTPUT
-from nircli.model.tensor import Array
-from nircli.quantities import fraction
-from nircli.simulate.plot_window import MOST_LAYERS_SHOWN, PlotWindow, window_around
-from nircli.simulate.program import Arithmetic, Program
-from nircli.workflows.preparing import stimulus_for
-from nircli.workflows.running import accuracy_of
-from nircli.workflows.side_by_side import Candidate, SideBySide, Tally
-
-_VARIANTS_AT_ONCE = 8
-
-
-class NoEvidence(NirError):
-    """Both models were silent."""
-
-
-@dataclass(frozen=True, eq=False)
-class RunPlan:
-    """How two models are to be run, each under its own arithmetic."""
-
-    options: DataOptions
-    arithmetics: tuple[Arithmetic, Arithmetic]
-    gate: Gate
-    blames: bool = False
-    wants_plots: bool = False
-
-    def __post_init__(self) -> None:
-        fraction("--max-drop", self.gate.max_drop)
-        fraction("--min-agreement", self.gate.min_agreement)
-        if self.gate.max_drop is not None and self.options.labels is None:
-            hint = "--labels Y.npy, or --min-agreement, which needs none"
-            raise NirError("--max-drop needs the right answers", hint=hint)
+from nircli.frameworks.reading import ReadingOptions, with_one_time_step
+from nircli.frameworks.resets import given_resets, split_reset
+from nircli.frameworks.schedule import Feed
+from nircli.model.primitives import PORTS
+from nircli.model.selectors import matching
+from nircli.simulate.activity import SpikeTotals
+from nircli.simulate.backend import Signal
+from nircli.simulate.choosing import backends_for, share_weights
+from nircli.simulate.drive import Job, drive
+from nircli.simulate.program import Program, program_under
+from nircli.simulate.scoring import Answers, Scoring, scoring_of
+from nircli.workflows.blaming import blame_of
+from nircli.workflows.evidence import (
+    NoEvidence,
+    NoSignal,
+    Signals,
+    livelier_input,
+    refuse_chance,
+    variation_of,
+)
+from nircli.workflows.neuron_orders import neuron_orders
+from nircli.workflows.planning import RunPlan
+from nircli.workflows.plots import behaviour_plots
+from nircli.workflows.preparing import (
+    Setup,
+    program_of,
+    samples_for,
+    set_up,
+    with_recorded_bin,
+)
+from nircli.workflows.sharing import equal_nodes, shared_nodes
+from nircli.workflows.side_by_side import Differences, Pairing, paired_ports
 
 
 def behaviour_of(
-    a: Circuit,
-    b: Circuit,
+    old: Circuit,
+    new: Circuit,
     pairs: Mapping[str, str],
     plan: RunPlan,
     changed: Mapping[str, str | None],
 ) -> Behaviour:
-    """`changed` has the nodes to blame, each with its partner in `b` if it has one."""
-    first, second = Program(a, plan.arithmetics[0]), Program(b, plan.arithmetics[1])
-    result = Behaviour((first, second), plan.options, plan.gate)
-    ports = _paired_ports(first, second, pairs)
+    """`changed` has the nodes to blame, each with its partner in `new` if it has one."""
+    a = set_up(old, plan.readings[0], plan.readout, plan.decode)
+    b = set_up_partner(
+        a,
+        new,
+        _with_resets_followed(plan.readings[1], old, new, pairs),
+        pairs,
+        plan.readout,
+        plan.decode,
+    )
+    a, b = _with_one_time_step(a, b)
+    ports = paired_ports(a.program, b.program, pairs)
     if isinstance(ports, str):
-        return replace(result, obstacle=ports)
-    hidden = {
-        o: n
-        for o, n in pairs.items()
-        if o not in ports and n not in ports.values() and o in a.nodes and n in b.nodes
-    }
-    pairs, theirs = hidden | ports, set(second.neuron_layers)
-    layers = [path for path in first.neuron_layers if pairs.get(path) in theirs]
-    rival = Candidate(second, pairs, [*layers, *a.outputs], _neuron_orders(a, b, pairs, layers))
-    stimulus = stimulus_for(first, plan.options)
-    labels = stimulus.labels
-    variants = _variants(first, b, changed) if plan.blames else {}
-    queue = [rival, *filter(None, variants.values())]
-    runs = [
-        SideBySide(first, queue[n : n + _VARIANTS_AT_ONCE], stimulus)
-        for n in range(0, len(queue), _VARIANTS_AT_ONCE)
-    ]
-    tallies: dict[Candidate, Tally] = {}
-    for run in runs:
-        own, *others = run.run()
-        tallies |= zip(run.rivals, others, strict=True)
-        if error := tallies[rival].error:
-            raise error
-        if own.answers.is_silent and tallies[rival].answers.is_silent:
-            raise NoEvidence(
-                f"cannot compare the behaviour of {a.root.label} and {b.root.label}",
-                "the Outputs of both are 0 throughout, which is no evidence",
-                hint="real input with --input, or a higher --rate"
-                if stimulus.label is None
-                else "other input, --dt or --like",
-            )
-    answers = np.concatenate(own.chosen)
+        return Behaviour((_side(a), _side(b)), plan.gate, obstacle=ports)
+    samples = samples_for(a, with_recorded_bin(plan.data, old.root, new.root))
+    if plan.gate.max_drop is not None and samples.labels is None:
+        hint = "--labels Y.npy, or --min-agreement, which needs none"
+        raise NirError("--max-drop needs the right answers", hint=hint)
+    comparison = Comparison(a, b, pairs, samples, plan.gate)
+    comparison.require_evidence()
+    result = with_other_origins(comparison)
+    if plan.blames:
+        result = replace(result, blame=blame_of(a, b, changed, samples, comparison.answers[0]))
+    plots = behaviour_plots(
+        result, comparison.jobs[0], comparison.pairing, samples, plan.wants_plots
+    )
+    return replace(result, plots=plots)
 
-    def scores(tally: Tally) -> tuple[float, float | None]:
-        chosen = np.concatenate(tally.chosen)
-        return float((chosen == answers).all(axis=1).mean()), accuracy_of(chosen, labels)
 
-    def blame(path: str, variant: Candidate | None) -> Blame:
-        if variant is None or (tally := tallies[variant]).error:
-            return Blame(path)
-        return Blame(path, *scores(tally), not any(d.first for d in tally.divergences.values()))
+def set_up_partner(
+    a: Setup,
+    circuit: Circuit,
+    options: ReadingOptions,
+    pairs: Mapping[str, str],
+    readout: str | None,
+    decode: str | None,
+) -> Setup:
+    """Return B's setup. A `--readout` names a node of A, and B is scored by its partner."""
+    program = program_of(circuit, options)
+    if readout is not None and (signal := a.scoring.signals[0]).path in pairs:
+        readout = Signal(pairs[signal.path], signal.is_membrane).name
+    return Setup(circuit, options, program, scoring_of(program, readout, decode))
 
-    def judged(path: str) -> LayerBehaviour:
-        rates = (
-            _rate(first, own, path, stimulus),
-            _rate(second, tallies[rival], pairs[path], stimulus),
+
+class Comparison:
+    """Runs two models whose ports pair. `result` says what that showed."""
+
+    def __init__(
+        self, a: Setup, b: Setup, pairs: Mapping[str, str], samples: Samples, gate: Gate
+    ) -> None:
+        self.setups, self.samples, self.gate = (a, b), samples, gate
+        first, second = a.program, b.program
+        self.pairs = pairs = _all_pairs(first, second, pairs)
+        self._scorings = a.scoring, _in_the_order_of(a, b, pairs)
+        backends = backends_for([first, second], samples)
+        self._equal = equal_nodes(first, second, {new: old for old, new in pairs.items()})
+        share_weights(backends[1], backends[0], self._equal)
+        theirs = set(second.neuron_layers)
+        layers = [Signal(path) for path in first.neuron_layers if pairs.get(path) in theirs]
+        ends = list(map(Signal, first.circuit.outputs))
+        readout = a.scoring.signals[0]
+        comparable = second.dynamics if readout.is_membrane else second.schedule.feeds
+        if readout not in ends and pairs.get(readout.path) in comparable:
+            ends.append(readout)
+        partners = [Signal(pairs[path], is_membrane) for path, is_membrane in ends]
+        self.jobs = (
+            Job(backends[0], [*ends, *a.scoring.signals]),
+            Job(
+                backends[1],
+                [*partners, *b.scoring.signals],
+                inputs={path: pairs[path] for path in first.circuit.inputs},
+                shared=shared_nodes(first, second, self._equal),
+            ),
         )
-        divergence = tallies[rival].divergences.get(path)
+        orders = neuron_orders(first, second, pairs, [signal.path for signal in layers])
+        self.pairing = Pairing(self.jobs[1], pairs, orders)
+        sides = list(zip(self.jobs, self._scorings, strict=True))
+        self.answers = [Answers(job, scoring) for job, scoring in sides]
+        self._variations = [variation_of(job, scoring) for job, scoring in sides]
+        self._totals = [SpikeTotals(job) for job in self.jobs]
+        self._differences = Differences(self.jobs[0], self.pairing, [*layers, *ends])
+        observers = [*self.answers, *self._variations, *self._totals, self._differences]
+        drive(self.jobs, samples, observers)
+
+        before, after = (each.accuracy(samples.labels) for each in self.answers)
+        self.result = Behaviour(
+            (_side(a, self.jobs[0], self.answers[0]), _side(b, self.jobs[1], self.answers[1])),
+            gate,
+            data=samples.summary,
+            layers=tuple(map(self._judged, layers)),
+            outputs=tuple(map(self._judged, ends)),
+            agreement=self.answers[0].agreement(self.answers[1]),
+            accuracy=None if before is None or after is None else (before, after),
+            programs=(first, second),
+            stimulus=samples,
+        )
+
+    def require_evidence(self) -> None:
+        """Refuse a gate that could not have failed on this input."""
+        (a, b), result, samples = self.setups, self.result, self.samples
+        title = f"cannot compare the behaviour of {a.label} and {b.label}"
+        is_by_answers = any(limit is not None for limit in self.gate)
+        if is_by_answers and not a.has_answers:
+            cause = "the Output has one value, so there is no choice between answers"
+            hint = "--run --fail-on behaviour, which compares the values; or --readout NODE"
+            raise NoEvidence(title, cause, hint=hint)
+        if result.passes:
+            self.require_signals(title)
+        if self.gate.max_drop is not None and result.accuracy and samples.labels is not None:
+            refuse_chance(title, a.label, result.accuracy[0], samples.labels)
+
+    def require_signals(self, title: str) -> None:
+        """Refuse a run in which the input did not reach the answer through all that changed."""
+        hint = livelier_input(self.samples)
+        ours, theirs = (
+            Signals(job, scoring, variation, self.samples)
+            for job, scoring, variation in zip(
+                self.jobs, self._scorings, self._variations, strict=True
+            )
+        )
+        if not ours.tested and not theirs.tested:
+            cause = "the Outputs of both do not depend on the input, which is no evidence"
+            if all(side.silent == self.samples.samples for side in self.result.sides):
+                cause = "the Outputs of both are 0 throughout, which is no evidence"
+            raise NoSignal(title, cause, ours.where_it_stops(), hint=hint)
+        former = {new: old for old, new in self.pairs.items()}
+        changed_in_a, changed_in_b = self._changed_nodes()
+        for own, other, changed, partners in (
+            (ours, theirs, changed_in_a, self.pairs),
+            (theirs, ours, changed_in_b, former),
+        ):
+            matter = own.on_the_way() - own.tested
+            untested = [p for p in changed if p in matter and partners.get(p) not in other.tested]
+            if untested:
+                cause = f"this input does not test what changed, in {listing(untested, 4)}"
+                raise NoSignal(title, cause, own.where_it_stops(untested[0]), hint=hint)
+
+    def _changed_nodes(self) -> tuple[list[str], list[str]]:
+        """Return the nodes of A, and of B, that compute something else or have a new edge out."""
+        first, second = (setup.program for setup in self.setups)
+        kept = set(self._equal.values())
+        former = {new: old for old, new in self.pairs.items()}
+        in_a = {path for path in first.order if path not in kept}
+        in_b = {path for path in second.order if path not in self._equal}
+        for path, partner in self._equal.items():
+            ours = Counter(first.schedule.feeds[partner])
+            theirs = Counter(
+                Feed(former.get(p, ""), late) for p, late in second.schedule.feeds[path]
+            )
+            in_a |= {feed.source for feed in ours - theirs}
+            in_b |= {self.pairs[feed.source] for feed in theirs - ours if feed.source}
+        return _without_ports(first, in_a), _without_ports(second, in_b)
+
+    def _judged(self, signal: Signal) -> LayerBehaviour:
+        partner = Signal(self.pairs[signal.path], signal.is_membrane)
+        divergence = self._differences.divergences.get(signal)
         moment, neuron = divergence.place() if divergence else (None, 0)
         return LayerBehaviour(
-            path,
-            pairs[path],
-            rates,
-            bool(divergence) and not moment,
-            moment,
-            neuron,
-            path in rival.orders,
+            signal,
+            partner.name,
+            (self._rate(0, signal), self._rate(1, partner)),
+            same=divergence is not None and moment is None,
+            first=moment,
+            neuron=neuron,
+            is_reordered=signal.path in self.pairing.orders,
         )
 
-    (agreement, after), before = scores(tallies[rival]), accuracy_of(answers, labels)
-    blamed = sorted((blame(*each) for each in variants.items()), key=_harm)
-    result = replace(
-        result,
-        stimulus=stimulus,
-        layers=tuple(map(judged, layers)),
-        outputs=tuple(map(judged, a.outputs)),
-        agreement=agreement,
-        accuracy=None if before is None or after is None else (before, after),
-        blame=tuple(blamed) if plan.blames else None,
+    def spike_counts(self, layer: LayerBehaviour) -> tuple[float, float] | None:
+        """Return the number of spikes of a layer in A and in B, if it spikes in both."""
+        ours, theirs = (totals.spikes for totals in self._totals)
+        return (ours[layer.node], theirs[layer.to]) if None not in layer.rates else None
+
+    def _rate(self, side: int, signal: Signal) -> float | None:
+        spikes = self._totals[side].spikes
+        if signal.is_membrane or signal.path not in spikes:
+            return None
+        size = prod(self.setups[side].program.shape(signal.path))
+        return float(spikes[signal.path]) / (size * self.samples.steps * self.samples.samples)
+
+
+def with_other_origins(comparison: Comparison) -> Behaviour:
+    """Compare again for each other framework that writes the same files. The verdict must hold."""
+    (a, b), result = comparison.setups, comparison.result
+    others = a.other_origins(), b.other_origins()
+    accuracies = {}
+    for name in others[0] | others[1]:
+        again = Comparison(
+            others[0].get(name, a),
+            others[1].get(name, b),
+            comparison.pairs,
+            comparison.samples,
+            comparison.gate,
+        )
+        if again.result.passes != result.passes:
+            unsure = a if name in others[0] else b
+            assumed = unsure.program.framework.name
+            passing, failing = (assumed, name) if result.passes else (name, assumed)
+            raise NoEvidence(
+                f"cannot tell how {unsure.label} was trained",
+                f"{assumed} and {name} both write such a file, and compute different things",
+                f"the gate passes if it was trained in {passing}, and fails if in {failing}",
+                hint=f"--trained-in {assumed} or --trained-in {name}; `nir origin` can record it",
+            )
+        if again.result.accuracy:
+            accuracies[name] = again.result.accuracy
+    return replace(result, other_accuracies=accuracies)
+
+
+def _with_one_time_step(a: Setup, b: Setup) -> tuple[Setup, Setup]:
+    readings = with_one_time_step(a.program.reading, b.program.reading)
+    first, second = (
+        setup
+        if reading is setup.program.reading
+        else replace(setup, program=program_under(setup.circuit, reading))
+        for setup, reading in zip((a, b), readings, strict=True)
     )
-    return replace(result, plots=_plots(runs[0], result)) if plan.wants_plots else result
+    return first, second
 
 
-def _paired_ports(a: Program, b: Program, pairs: Mapping[str, str]) -> dict[str, str] | str:
-    """Return the ports' pairs, or why the models cannot be fed and read alike."""
-    found = {}
-    for kind, ours, theirs in (
-        (INPUT, a.circuit.inputs, b.circuit.inputs),
-        (OUTPUT, a.circuit.outputs, b.circuit.outputs),
-    ):
-        partners = [path if path in theirs else pairs.get(path, "") for path in ours]
-        partners = theirs if len(ours) == len(theirs) == 1 else partners
-        if sorted(partners) != sorted(theirs):
-            return f"the {kind}s do not pair: {listing(ours)} against {listing(theirs)}"
-        for old, new in zip(ours, partners, strict=True):
-            if a.shape(old) != b.shape(new):
-                was, now = bracketed(a.shape(old)), bracketed(b.shape(new))
-                return f"{old} is {was} in one and {now} in the other"
-            found[old] = new
-    return found
+def _with_resets_followed(
+    options: ReadingOptions, old: Circuit, new: Circuit, pairs: Mapping[str, str]
+) -> ReadingOptions:
+    """A `--reset` may select layers by their names in A. In B it is then for their partners."""
+    texts = []
+    for text in options.reset:
+        selector, kind = split_reset(text)
+        if selector is None or matching(new.root, selector):
+            texts.append(text)
+        else:
+            texts += [f"{pairs[p]}={kind}" for p in given_resets(old.root, [text]) if p in pairs]
+    return replace(options, reset=texts)
 
 
-def _neuron_orders(
-    a: Circuit, b: Circuit, pairs: Mapping[str, str], layers: list[str]
-) -> dict[str, Array]:
-    """Return the order of each hidden layer whose weights say that it was reordered."""
-    if not any(prod(a.resolved[path].output) > 1 for path in layers):
-        return {}
-    try:
-        with np.errstate(all="ignore"):
-            old, new = normal_form(a), normal_form(b)
-            known = {o: n for o, n in pairs.items() if o in old.layers and n in new.layers}
-            both = Correspondence(old, new, known)
-            orders = guessed_orders(both)
-    except Undecided:
-        return {}
-    return {
-        p: both.layers[p].reordered(orders, both.layers[p].a.size) for p in layers if p in orders
+def _all_pairs(a: Program, b: Program, pairs: Mapping[str, str]) -> dict[str, str]:
+    """Return the pairs of the ports, and of the other nodes that both programs run."""
+    ports = paired_ports(a, b, pairs)
+    assert not isinstance(ports, str)
+    taken = set(ports.values())
+    hidden = {
+        old: new
+        for old, new in pairs.items()
+        if old not in ports
+        and new not in taken
+        and old in a.schedule.feeds
+        and new in b.schedule.feeds
     }
+    return hidden | ports
 
 
-def _variants(
-    first: Program, b: Circuit, changed: Mapping[str, str | None]
-) -> dict[str, Candidate | None]:
-    """Return A with each changed node of B alone, at A's time step."""
-    root, arithmetic = first.circuit.root, replace(first.arithmetic, dt=first.time_step.dt)
-    found: dict[str, Candidate | None] = dict.fromkeys(changed)
-    for path, theirs in changed.items():
-        old, new = first.circuit.resolved.get(path), b.resolved.get(theirs or "")
-        if old and new and (old.input, old.output) == (new.input, new.output):
-            with suppress(NirError):
-                program = Program(
-                    lower(apply(root, [PutNode(*root.split(path), new.node)])), arithmetic
-                )
-                program.layer(path)
-                found[path] = Candidate(
-                    program, {p: p for p in program.nodes}, first.circuit.outputs
-                )
-    return found
+def _in_the_order_of(a: Setup, b: Setup, pairs: Mapping[str, str]) -> Scoring:
+    """Return B's scoring, with its Outputs in the order of A's."""
+    if not (a.scoring.has_readout or b.scoring.has_readout):
+        return b.scoring._replace(signals=tuple(Signal(pairs[s.path]) for s in a.scoring.signals))
+    if a.scoring.classes(a.program) != b.scoring.classes(b.program):
+        ours, theirs = (listing(s.name for s in each.scoring.signals) for each in (a, b))
+        cause = f"{a.label} is scored by {ours}, and {b.label} by {theirs}, of another size"
+        raise NirError("cannot compare the answers", cause, hint="--readout NODE, for both")
+    return b.scoring
 
 
-def _harm(blame: Blame) -> tuple[bool, float, float, bool]:
-    return blame.agreement is None, blame.accuracy or 0, blame.agreement or 0, bool(blame.same)
+def _without_ports(program: Program, paths: set[str]) -> list[str]:
+    return [p for p in program.order if p in paths and program.nodes[p].node.type not in PORTS]
 
 
-def _rate(program: Program, tally: Tally, path: str, stimulus: Samples) -> float | None:
-    if path not in tally.spikes:
-        return None
-    return float(tally.spikes[path]) / (
-        prod(program.shape(path)) * stimulus.steps * stimulus.samples
-    )
-
-
-def _plots(run: SideBySide, result: Behaviour) -> dict[str, tuple[PlotWindow, PlotWindow]]:
-    """Run again the block in which the first difference lies, and keep the steps around it."""
-    step, sample = (result.first and result.first.first) or (0, 0)
-    window, rival = window_around(step, run.stimulus.steps), run.rivals[0]
-    shown = sorted((*result.layers, *result.outputs), key=lambda each: each is not result.first)
-    found = {}
-    for each in [each for each in shown if each.same or each.first][:MOST_LAYERS_SHOWN]:
-        new = partial(PlotWindow, sample, window, prod(run.first.shape(each.node)), each.neuron)
-        found[each.node] = new(), new()
-    block = run.tiling.block_of(sample)
-    for steps, (ours, theirs, *_) in run.stretches(block, run.tallies()):
-        assert ours and theirs
-        for path, (one, other) in found.items():
-            one.add(ours.outputs[path], steps, block)
-            other.add(rival.signal(theirs, path, ours.outputs[path]), steps, block)
-        if steps.stop >= window.stop:
-            break
-    return found
-
-
-def arithmetics_of(
-    like: Any, dt: Any, reset: str | None, folder: Path = Path()
-) -> tuple[Arithmetic, Arithmetic]:
-    """`like` and `dt` are each one value, or two: as a pair, or as text with a comma."""
-
-    def both(given: Any, flag: str) -> list[Any]:
-        is_list = isinstance(given, str) and not (folder / given).is_file()
-        values = [part.strip() for part in given.split(",")] if is_list else given
-        values = list(values) if isinstance(values, list | tuple) else [values]
-        if len(values) not in (1, 2):
-            raise NirError(f"{flag} takes one value, or A's and B's", hint=f"{flag} A,B")
-        return [values[0], values[-1]]
-
-    try:
-        steps = [None if each in (None, "") else float(each) for each in both(dt, "--dt")]
-    except (ValueError, TypeError):
-        raise NirError(f"--dt cannot be {dt}", hint="1e-3, or A's and B's: 1e-4,1e-3") from None
-    a, b = (load_framework(name, folder) for name in both(like, "--like"))
-    return Arithmetic(a, steps[0], reset), Arithmetic(b, steps[1], reset)
+def _side(setup: Setup, job: Job | None = None, answers: Answers | None = None) -> Side:
+    program = setup.program
+    counts = dict(job.totals.counts) if job else {}
+    silent = answers.count_silent() if answers else 0
+    return Side(program.reading, setup.scoring, silent, program.notes, counts)

@@ -1,50 +1,186 @@
-"""`nir convert`, with its checks: that the importer takes the result, and how well it agrees."""
+"""`nir convert` with its gate: the source and the result are run side by side before any write."""
 
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+from nircli.chips.names import chip_names
 from nircli.circuit.circuit import lower
-from nircli.compare.behaviour import Behaviour, Gate
+from nircli.compare.behaviour import Behaviour, Gate, LayerBehaviour
+from nircli.compare.diff import diff_graphs
+from nircli.compare.options import By, Options
 from nircli.data.options import DataOptions
-from nircli.errors import cut_short
-from nircli.frameworks.framework import Framework
+from nircli.data.samples import Samples
+from nircli.errors import NirError
+from nircli.frameworks import record
+from nircli.frameworks.framework import Framework, load_framework
+from nircli.frameworks.reading import ReadingOptions
+from nircli.model.editable import apply
 from nircli.model.graph import Graph
-from nircli.rewrite.draft import drafting
-from nircli.rewrite.edit import Edit, Refusal
-from nircli.rewrite.passes.convert import convert
-from nircli.rewrite.passes.fix import fix_passes
-from nircli.rules.checks.values import non_positive_tau
-from nircli.rules.engine import check_graph
-from nircli.rules.finding import Level
-from nircli.rules.importers.predicting import importer_findings
-from nircli.rules.settings import Settings
-from nircli.simulate.program import Arithmetic, Program
-from nircli.workflows.comparing import NoEvidence, RunPlan, behaviour_of
-from nircli.workflows.preparing import runnable
+from nircli.model.ops import SetFields
+from nircli.model.tensor import ArrayTensor
+from nircli.rewrite.edit import Edit, RemarkKind
+from nircli.simulate.scoring import recorded_readout
+from nircli.workflows.comparing import Comparison, set_up_partner
+from nircli.workflows.converting import converted
+from nircli.workflows.evidence import NoEvidence, NoSignal, refuse_chance
+from nircli.workflows.preparing import (
+    Setup,
+    data_time_step,
+    import_obstacle,
+    runnable,
+    samples_for,
+    set_up,
+)
+
+DEFAULT_GATE = Gate(max_drop=0.02, min_agreement=0.9)
+MOST_RATE_CHANGE = 10
+_LIVELIER_RATES = (0.5, 0.9)
 
 
-def converted(root: Graph, source: Arithmetic, target: Framework) -> Edit:
-    action = f"convert the model for {target.title}"
-    program = Program(runnable(root, "convert"), source)
-    with drafting(root, action) as draft:
-        draft.settle(fix_passes(Settings()))
-        convert(draft, program, target)
-        edit = draft.edit(others=())
-        after = edit.after
-        if left := [
-            each for each in importer_findings(after, after, target) if each.level is Level.ERROR
-        ]:
-            hint = "another framework" if left[0].is_convertible else left[0].hint.partition(";")[0]
-            raise Refusal(*cut_short((each.message for each in left), 4), hint=hint)
-        for fault in check_graph(after, rules=[non_positive_tau]).findings:
-            raise Refusal(fault.message, hint=fault.hint)
-    return edit
+@dataclass(frozen=True, eq=False)
+class PortPlan:
+    """`to` is a framework, its file from `folder`, or a chip. `force` lets any result through."""
+
+    to: str | PathLike[str]
+    source: ReadingOptions
+    data: DataOptions
+    gate: Gate
+    readout: str | None = None
+    decode: str | None = None
+    force: bool = False
+    folder: Path = Path()
 
 
-def agreement(
-    edit: Edit, source: Arithmetic, target: Framework, options: DataOptions
-) -> Behaviour | None:
-    """Run the source and the result side by side; None if both are silent."""
-    plan = RunPlan(options, (source, Arithmetic(target)), Gate())
+class Fault(Enum):
+    ACCURACY = auto()
+    AGREEMENT = auto()
+    RATE = auto()
+
+
+class Port(NamedTuple):
+    """A conversion, and how it ran. It fails its gate by a `fault`, which shows first in `layer`.
+
+    `doubt` says why the run shows nothing. `refusing` would not have imported the source.
+    """
+
+    edit: Edit
+    behaviour: Behaviour
+    fault: Fault | None = None
+    layer: LayerBehaviour | None = None
+    doubt: NoEvidence | None = None
+    refusing: Framework | None = None
+
+
+def port(root: Graph, plan: PortPlan) -> Port:
+    """Convert and judge the result. Without `force`, a port that cannot be judged is refused."""
+    source = set_up(runnable(root, "convert"), plan.source, plan.readout, plan.decode)
+    samples = samples_for(source, plan.data)
+    if plan.gate.max_drop is not None and samples.labels is None:
+        hint = "--labels Y.npy, or --min-agreement, which needs none"
+        raise NirError("--max-drop needs the right answers", hint=hint)
+    found = _port(root, source, samples, plan)
+    for name, other in source.other_origins().items():
+        again = _port(root, other, samples, plan)
+        verdicts = [(each.fault is None, _is_unproven(each, plan)) for each in (found, again)]
+        is_same = diff_graphs(found.edit.after, again.edit.after, Options(By.NAME)).same
+        if not is_same or (verdicts[0] != verdicts[1] and not plan.force):
+            assumed = source.program.framework.name
+            raise NoEvidence(
+                f"cannot tell how {root.label} was trained, and the port depends on it",
+                f"{assumed} and {name} both write such a file, and compute different things",
+                hint=f"--trained-in {assumed} or --trained-in {name}; `nir origin` can record it",
+            )
+    if found.doubt and _is_unproven(found, plan) and not plan.force:
+        hint = f"{found.doubt.hint}; or --force, to write it unchecked"
+        raise NoEvidence(found.doubt.message, *found.doubt.details, hint=hint)
+    framework = source.program.framework
+    return found._replace(refusing=framework if import_obstacle(root, framework) else None)
+
+
+def _is_unproven(found: Port, plan: PortPlan) -> bool:
+    """A port that loses nothing is equal by algebra. It needs evidence only for a user's gate."""
+    if found.doubt is None or found.fault is not None:
+        return False
+    is_lossy = any(note.kind is RemarkKind.NOT_CARRIED for note in found.edit.notes)
+    is_exact = found.behaviour.same and not is_lossy and plan.to not in chip_names()
+    return not is_exact or plan.gate != Gate()
+
+
+def _port(root: Graph, source: Setup, samples: Samples, plan: PortPlan) -> Port:
+    readout = plan.readout
+    if plan.to in chip_names():
+        from importlib import import_module
+
+        converted_for_chip = import_module("nircli.workflows.chip_porting").converted_for_chip
+        real = None if plan.data.input is None else samples
+        edit = converted_for_chip(root, source.program, str(plan.to), real, source.scoring)
+        options = ReadingOptions(plan.to)
+        # The chip may give the answer in another place, which the result then records.
+        readout = None if recorded_readout(edit.after) else readout
+    else:
+        target = load_framework(plan.to, plan.folder)
+        edit, options = converted(root, source.program, target, plan.to), ReadingOptions(target)
+    edit = _with_the_bin_kept(edit, source)
     pairs = {old: new for old, new in edit.paths.items() if new is not None}
+    result = set_up_partner(source, lower(edit.after), options, pairs, readout, plan.decode)
+
+    found = _judged(edit, Comparison(source, result, pairs, samples, _gate(source, samples, plan)))
+    for rate in _LIVELIER_RATES:
+        is_silent = isinstance(found.doubt, NoSignal) and _is_unproven(found, plan)
+        if is_silent and plan.data.input is None and rate > plan.data.rate:
+            livelier = samples_for(source, replace(plan.data, rate=rate))
+            found = _judged(edit, Comparison(source, result, pairs, livelier, plan.gate))
+    return found
+
+
+def _gate(source: Setup, samples: Samples, plan: PortPlan) -> Gate:
+    """Return the user's limits, with the default for this kind of input."""
+    max_drop, min_agreement = plan.gate
+    if not source.has_answers:
+        if plan.gate != Gate():
+            cause = "the Output has one value, so there is no choice between answers"
+            hint = "leaving out --max-drop and --min-agreement; or --readout NODE"
+            raise NoEvidence(f"cannot check the port of {source.label}", cause, hint=hint)
+    elif samples.labels is not None:
+        max_drop = DEFAULT_GATE.max_drop if max_drop is None else max_drop
+    elif plan.data.input is not None:
+        min_agreement = DEFAULT_GATE.min_agreement if min_agreement is None else min_agreement
+    return Gate(max_drop, min_agreement)
+
+
+def _judged(edit: Edit, comparison: Comparison) -> Port:
+    result, labels = comparison.result, comparison.samples.labels
+    if result.drops_too_far or result.agrees_too_little:
+        fault = Fault.ACCURACY if result.drops_too_far else Fault.AGREEMENT
+        return Port(edit, result, fault, _first_rate_change(comparison, 2) or result.first)
+    if result.gate == Gate() and (layer := _first_rate_change(comparison, MOST_RATE_CHANGE)):
+        return Port(edit, result, Fault.RATE, layer)
+    title = f"cannot check the port of {edit.before.label}"
     try:
-        return behaviour_of(runnable(edit.before), lower(edit.after), pairs, plan, {})
-    except NoEvidence:
-        return None
+        comparison.require_signals(title)
+        if result.accuracy and labels is not None and not result.same:
+            refuse_chance(title, edit.before.label, result.accuracy[0], labels)
+    except NoEvidence as doubt:
+        return Port(edit, result, doubt=doubt)
+    return Port(edit, result)
+
+
+def _first_rate_change(comparison: Comparison, factor: float) -> LayerBehaviour | None:
+    for layer in comparison.result.layers:
+        # No spike counts as one, so that a few more do not count as a large change.
+        counts = comparison.spike_counts(layer)
+        if counts and max(counts) >= factor * max(min(counts), 1):
+            return layer
+    return None
+
+
+def _with_the_bin_kept(edit: Edit, source: Setup) -> Edit:
+    """The source's own time step was the bin for its events. The result has another."""
+    dt = source.options.dt or data_time_step(edit.before)
+    if dt is None or record.BIN in edit.after.fields:
+        return edit
+    after = apply(edit.after, [SetFields("", {record.BIN: ArrayTensor(f"{dt!r}s")})])
+    return replace(edit, after=after)

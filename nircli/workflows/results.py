@@ -1,66 +1,118 @@
-"""The outcome of running one model: frozen data, with no wording in it."""
+"""The outcome of running one model: plain data, with no wording in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nircli.data.options import DataOptions
-from nircli.data.samples import Samples
+from nircli.data.samples import DataSummary
 from nircli.errors import NirError, listing
+from nircli.frameworks.reading import Reading
+from nircli.model.hooks import ShowsItself
 from nircli.model.tensor import Array
 from nircli.rules.finding import Finding
 from nircli.simulate.activity import LayerActivity
 from nircli.simulate.divergence import ROUNDING, Moment
-from nircli.simulate.plot_window import PlotWindow
-from nircli.simulate.program import Program
+from nircli.simulate.scoring import Scoring
+
+
+class Nearest(NamedTuple):
+    """The reading that came nearest to a recording. It has no `flags` if it is the one that ran.
+
+    `overlap` is 1 minus the sum of the gaps over the sum of the larger values.
+    """
+
+    flags: tuple[str, ...]
+    first: Moment
+    overlap: float
+    rate: float
 
 
 class Expectation(NamedTuple):
-    """How the Output compares with a recording. `matches` are the frameworks that reproduce it."""
+    """How a run compares with its recordings. `signal` and `label` name the first that differs.
+
+    `matches` are the frameworks that reproduce them, and `flags` make this command do so. The
+    recordings are `lag` steps late under `lag_flags`. `rates` are the run's and the recording's.
+    """
 
     label: str
-    first: Moment | None
-    matches: tuple[str, ...]
+    signal: str | None
+    is_spiking: bool
+    rates: tuple[float, float]
+    first: Moment | None = None
+    matches: tuple[str, ...] = ()
+    flags: tuple[str, ...] | None = None
+    lag: int | None = None
+    lag_flags: tuple[str, ...] = ()
+    nearest: Nearest | None = None
+    tried: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         step, sample = self.first or (None, None)
-        return {"same": not self.first, "step": step, "sample": sample, "matches": [*self.matches]}
+        nearest = None
+        if self.nearest:
+            nearest = {"flags": list(self.nearest.flags), "step": self.nearest.first.step}
+        return {
+            "same": not self.first,
+            "node": self.signal,
+            "step": step,
+            "sample": sample,
+            "matches": list(self.matches),
+            "flags": None if self.flags is None else list(self.flags),
+            "lag": self.lag,
+            "rates": list(self.rates),
+            "nearest": nearest,
+        }
 
 
-class LayerWindows(NamedTuple):
-    output: PlotWindow
-    membrane: PlotWindow | None
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(ShowsItself):
     """`arrays` has what was kept, as steps × samples × shape: each Output and recorded node under
-    its path, and a membrane under `PATH:v`. `answers` is samples × Outputs. `obstacle` would keep
-    the real framework from running the file."""
+    its path, and a membrane under `PATH:v`.
 
-    program: Program
-    options: DataOptions
-    stimulus: Samples
+    `answers` is samples × scored signals. `other_accuracies` are under the other frameworks that
+    write the same file. `counts` are of what a chip clipped. `obstacle` would keep the real
+    framework from running the file.
+    """
+
+    file: str
+    outputs: tuple[str, ...]
+    reading: Reading
+    dt: float
+    scoring: Scoring
+    data: DataSummary
     layers: tuple[LayerActivity, ...]
     synaptic_ops: int
     answers: Array
-    is_silent: bool
+    silent_samples: int
+    labels: Array | None = None
     accuracy: float | None = None
+    confusion: Array | None = None
+    other_accuracies: Mapping[str, float] = field(default_factory=dict)
     min_accuracy: float | None = None
     expect: Expectation | None = None
     arrays: Mapping[str, Any] = field(default_factory=dict)
-    plots: Mapping[str, LayerWindows] = field(default_factory=dict)
+    counts: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    overshooting: tuple[str, ...] = ()
+    plots: Any = None
     config: str | None = None
     obstacle: Finding | None = None
+    program: Any = None
+    stimulus: Any = None
+    options: Any = None
 
     @property
     def output(self) -> Any:
         """The one Output's signal."""
-        return self.arrays[only_output(self.program, "run.output")]
+        return self.arrays[only_output(self.file, self.outputs, "run.output")]
+
+    @property
+    def is_silent(self) -> bool:
+        return self.silent_samples == self.data.samples
 
     @property
     def is_inaccurate(self) -> bool:
-        return (self.accuracy or 0) < (self.min_accuracy or 0) - ROUNDING
+        return is_below(self.accuracy, self.min_accuracy)
 
     @property
     def failed(self) -> bool:
@@ -68,30 +120,43 @@ class Run:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as `nir run --format json` prints it."""
+        reading, scoring = self.reading, self.scoring
         return {
             "schema": 1,
             "failed": self.failed,
-            "like": self.program.framework.name,
-            "dt": self.program.time_step.dt,
-            "dt_from": self.program.time_step.reason,
-            "input": self.stimulus.label,
-            "steps": self.stimulus.steps,
-            "samples": self.stimulus.samples,
+            "like": reading.like,
+            "origin": reading.origin_dict(),
+            "dt": reading.time_step.dt,
+            "dt_from": reading.time_step.reason,
+            "input": self.data.label,
+            "steps": self.data.steps,
+            "samples": self.data.samples,
             "accuracy": self.accuracy,
+            "also_accuracy": dict(self.other_accuracies) or None,
+            "silent_samples": self.silent_samples,
+            "readout": scoring.signals[0].name if scoring.has_readout else None,
+            "decode": scoring.decode,
             "synaptic_ops": self.synaptic_ops,
             "expect": self.expect.to_dict() if self.expect else None,
             "import_fails": self.obstacle.message if self.obstacle else None,
             "config": self.config,
+            "notes": [*self.data.notes, *self.notes],
+            "counts": [
+                {"node": node, "what": what, "count": count}
+                for (node, what), count in self.counts.items()
+            ],
             "nodes": [layer.to_dict() for layer in self.layers],
+            "confusion": None if self.confusion is None else self.confusion.tolist(),
         }
 
-    def __repr__(self) -> str:
-        return f"<Run of {self.stimulus.samples} samples of {self.stimulus.steps} steps>"
+
+def is_below(score: float | None, least: float | None) -> bool:
+    return (score or 0) < (least or 0) - ROUNDING
 
 
-def only_output(program: Program, needed_by: str) -> str:
-    if len(outputs := program.circuit.outputs) > 1:
-        cause = f"{program.circuit.root.label} has the Outputs {listing(outputs)}"
+def only_output(file: str, outputs: Sequence[str], needed_by: str) -> str:
+    if len(outputs) > 1:
+        cause = f"{file} has the Outputs {listing(outputs)}"
         hint = "a .npz or `run.arrays`, which hold them all; or `nir extract`, to keep one"
         raise NirError(f"{needed_by} is for a model with one Output", cause, hint=hint)
     return outputs[0]

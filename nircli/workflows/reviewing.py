@@ -11,7 +11,7 @@ from nircli.model import flattening
 from nircli.model.graph import Graph
 
 if TYPE_CHECKING:
-    from nircli.workflows.comparing import RunPlan
+    from nircli.workflows.planning import RunPlan
 
 _COMPUTED = (ChangeClass.STRUCTURE, ChangeClass.VALUES, ChangeClass.DTYPE)
 
@@ -20,21 +20,24 @@ def review(
     a: Graph | None, b: Graph | None, options: Options, plan: "RunPlan | None" = None
 ) -> Report:
     """None stands for a file that is absent. A plain comparison imports nothing that computes."""
-    if a is None or b is None or (options.by is not By.FUNCTION and plan is None):
+    if a is None or b is None:
         return diff_graphs(a, b, options)
+    if options.by is not By.FUNCTION and plan is None:
+        return _diff_stored(a, b, options)
     from nircli.compare.function import diff_circuits
     from nircli.workflows.comparing import behaviour_of
     from nircli.workflows.preparing import runnable
 
+    is_algebra = options.by is By.FUNCTION
     try:
         old, new = (runnable(each, "run" if plan else "find the function of") for each in (a, b))
+        report = diff_circuits(old, new, options) if is_algebra else None
     except NirError:
         # Whatever a faulty model computes, an equal one does too.
-        if plan or not (stored := diff_graphs(a, b, Options(By.NAME, verdict_only=True))).same:
+        if plan or not (stored := _diff_stored(a, b, Options(By.NAME, verdict_only=True))).same:
             raise
         return replace(stored, options=options)
-    is_algebra = options.by is By.FUNCTION
-    report = diff_circuits(old, new, options) if is_algebra else diff_graphs(a, b, options)
+    report = report or _diff_stored(a, b, options)
     if plan is None:
         return report
     # What is ignored still runs, and may be to blame.
@@ -51,6 +54,15 @@ def review(
     return replace(
         report, changes=(*report.changes, Change(Kind.BEHAVIOUR_CHANGED, ChangeClass.BEHAVIOUR))
     )
+
+
+def _diff_stored(a: Graph, b: Graph, options: Options) -> Report:
+    # Looked for by name first, since a plain comparison imports nothing that computes.
+    if any(name.startswith("metadata/nir_") for name in (*a.fields, *b.fields)):
+        from nircli.rewrite.keeping import without_implied_assumptions
+
+        a, b = without_implied_assumptions(a, b)
+    return diff_graphs(a, b, options)
 
 
 def _stored_paths(report: Report, a: Graph, b: Graph) -> dict[str, str]:

@@ -20,14 +20,14 @@ def check_destination(path: str, program: Program, record: Sequence[str]) -> Non
             f"cannot write {path}", "its suffix names no format", hint=".npy, .npz or .h5"
         )
     if suffix == ".npy":
-        only_output(program, "a .npy")
+        only_output(program.circuit.root.label, program.circuit.outputs, "a .npy")
         if record:
             hint = f"--save {Path(path).with_suffix('.npz')}"
             raise NirError("a .npy holds the Output alone, and no --record", hint=hint)
 
 
-def save_run(run: Run, target: BinaryIO, path: str) -> None:
-    program, suffix = run.program, Path(path).suffix.lower()
+def save_run(run: Run, program: Program, target: BinaryIO, path: str) -> None:
+    suffix = Path(path).suffix.lower()
     if suffix == ".npy":
         run.output.copy_to(target)
     elif suffix == ".npz":

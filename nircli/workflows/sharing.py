@@ -6,18 +6,22 @@ from collections.abc import Mapping
 import numpy as np
 
 from nircli.compare.tensors.values import tensors_equal
-from nircli.model.primitives import Family
 from nircli.simulate.program import Program
 
 
-def shared_nodes(a: Program, b: Program, former: Mapping[str, str]) -> dict[str, str]:
-    """Return, for each node of `b` whose signal is that of a node of `a`, that node.
+def equal_nodes(a: Program, b: Program, former: Mapping[str, str]) -> dict[str, str]:
+    """Return, for each node of `b` that does to its input what a node of `a` does, that node.
 
-    `former` pairs the paths of `b` with those of `a`. Equal weights are then held once, too.
+    `former` pairs the paths of `b` with those of `a`.
     """
-    equal = {p: former[p] for p in b.order if p in former and _compute_alike(a, former[p], b, p)}
-    for path, theirs in equal.items():
-        b.borrow_layer(path, a, theirs)
+    # A chip's program has its integers, which its nodes do not show.
+    if type(a) is not Program or type(b) is not Program:
+        return {}
+    return {p: former[p] for p in b.order if p in former and _compute_alike(a, former[p], b, p)}
+
+
+def shared_nodes(a: Program, b: Program, equal: Mapping[str, str]) -> dict[str, str]:
+    """Return the `equal` nodes that are also fed alike, and so have the same signal."""
     shared: dict[str, str] = {}
     starts_alike = a.framework.loops_start_with_bias == b.framework.loops_start_with_bias
 
@@ -43,13 +47,10 @@ def _compute_alike(a: Program, ours: str, b: Program, theirs: str) -> bool:
     if (x.node.type, x.input, x.output, x.window) != (y.node.type, y.input, y.output, y.window):
         return False
     if ours in a.dynamics:
-        one, other = a.dynamics[ours], b.dynamics[theirs]
-        if one.reset != other.reset or one.arrays().keys() != other.arrays().keys():
-            return False
-        return all(np.array_equal(v, other.arrays()[name]) for name, v in one.arrays().items())
+        return a.dynamics[ours].fingerprint() == b.dynamics[theirs].fingerprint()
     if (ours in a.schedule.unbiased) != (theirs in b.schedule.unbiased):
         return False
-    if x.node.is_a(Family.STATEFUL) and a.dt != b.dt:
-        return False
+    if ours in a.lags:
+        return np.array_equal(a.lags[ours], b.lags[theirs])
     names = (name for name, spec in x.node.specs.items() if not spec.is_setting)
     return all(tensors_equal(x[name], y[name]) for name in names)

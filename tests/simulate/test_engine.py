@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import nircli
-from nircli.simulate import engine
+from nircli.simulate import drive, tiling
 from tests.support import spiking
 from tests.support.memory import build
 from tests.support.models import chain, graph, lif, port, scale
@@ -33,9 +33,9 @@ def test_blocks_stretches_and_threads_change_nothing(seed, like, monkeypatch):
 
     expected, arrays = result()
     for block, stretch, cores in [(1, 1, 1), (30, 200, 3)]:
-        monkeypatch.setattr(engine, "BLOCK_VALUES", block)
-        monkeypatch.setattr(engine, "STRETCH_VALUES", stretch)
-        monkeypatch.setattr(engine, "CORES", cores)
+        monkeypatch.setattr(tiling, "BLOCK_VALUES", block)
+        monkeypatch.setattr(tiling, "STRETCH_VALUES", stretch)
+        monkeypatch.setattr(drive, "CORES", cores)
         found, others = result()
         assert found == expected
         assert all(np.allclose(others[name], array, atol=1e-4) for name, array in arrays.items())

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import nircli
-from nircli.simulate import engine
+from nircli.simulate import tiling
 from nircli.testing import assert_same
-from nircli.workflows import side_by_side
+from nircli.workflows import blaming, comparing
 from tests.support import spiking
 from tests.support.command import run, run_json
 from tests.support.disguises import disguised, layers, reordered
@@ -44,8 +44,8 @@ def planted(seed):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_planted_change_is_found_at_its_layer_and_blamed(seed, monkeypatch):
-    monkeypatch.setattr(engine, "BLOCK_VALUES", 20)
-    monkeypatch.setattr(engine, "STRETCH_VALUES", 100)
+    monkeypatch.setattr(tiling, "BLOCK_VALUES", 20)
+    monkeypatch.setattr(tiling, "STRETCH_VALUES", 100)
     tree, other, weights, layer = planted(seed)
     other["nodes"]["n1"].get("nodes", {"cell": other["nodes"]["n1"]})["cell"]["v_reset"] += 1e-9
     x = spiking.spikes(tree, seed, samples=5)
@@ -80,7 +80,8 @@ def test_sharing_layers_changes_nothing(seed, like, monkeypatch):
     other = copy.deepcopy(tree)
     other["nodes"]["w1"]["weight"] *= 2
     expected = behaviour(tree, other, like=like, blame=True)
-    monkeypatch.setattr(side_by_side, "shared_nodes", lambda *_: {})
+    for module in (blaming, comparing):
+        monkeypatch.setattr(module, "shared_nodes", lambda *_: {})
     assert behaviour(tree, other, like=like, blame=True) == expected
 
 

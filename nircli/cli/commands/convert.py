@@ -6,45 +6,72 @@ import click
 
 from nircli.cli import output
 from nircli.cli.base import FILE, nir_command
+from nircli.cli.support import run_options
 from nircli.cli.support.data_options import input_from, input_options
 from nircli.cli.support.editing import Destination, carry_out, edit_options
-from nircli.cli.support.run_options import FRAMEWORKS, folder_of
 
 _EXAMPLES = """
-    nir convert model.nir --from snntorch --to norse -o ported.nir
-    nir convert model.nir --to sinabs --input x.npy --labels y.npy -o new.nir
+    nir convert model.nir --to norse -o ported.nir
+    nir convert model.nir --to xylo-audio3 --input x.npy --labels y.npy -o chip.nir
     nir convert model.nir --from rockpool --to nir -o plain.nir
 """
 
 
 @nir_command("convert", examples=_EXAMPLES)
 @click.argument("file", type=FILE)
+@click.option("--to", required=True, metavar="NAME", help=f"Port it to {run_options.TARGETS}.")
 @click.option(
-    "--to", required=True, metavar="NAME", help=f"The framework to port to: {FRAMEWORKS}."
+    "--from",
+    "like",
+    default="trained",
+    metavar="NAME",
+    help="Whose result to keep: trained (the default), nir, or an importer's.",
 )
-@click.option("--from", "like", default="nir", metavar="NAME", help="Whose result to keep. [nir]")
-@click.option(
-    "--dt", type=float, metavar="S", help="The time step under --from. [its own, or the file's]"
-)
+@run_options.reading_flags()
 @input_options
+@run_options.scoring_flags
+@click.option(
+    "--max-drop",
+    type=run_options.AccuracyDrop(),
+    metavar="D",
+    help="With labels, fail if accuracy falls by more. [2%]",
+)
+@click.option(
+    "--min-agreement",
+    type=run_options.Fraction(),
+    metavar="F",
+    help="With input alone, fail if fewer answers agree. [90%]",
+)
 @edit_options
 def command(file: str, destination: Destination, **flags: Any) -> int:
-    """Rewrite a model so that another framework computes the same.
+    """Rewrite a model so that another framework, or a chip, computes the same.
 
     It moves gains into weights, retimes, swaps primitives for equal ones and lays loops out. It
-    then runs both, says how well they agree, and lists what could not be carried over.
+    then runs both, and lists what could not be carried over. If the result is much worse, it
+    exits 1 and writes nothing, unless --force is given.
     """
-    from nircli.frameworks.framework import load_framework
-    from nircli.render.terminal.behaviour import port_lines
-    from nircli.simulate.program import Arithmetic
+    from nircli.render.terminal.edit import note_lines
+    from nircli.render.terminal.port import fault_lines, port_lines
     from nircli.storage.reader import read_graph
-    from nircli.workflows.porting import agreement, converted
-    from nircli.workflows.preparing import import_obstacle
+    from nircli.workflows.planning import gate_of
+    from nircli.workflows.porting import PortPlan, port
 
-    options, target = input_from(flags), load_framework(flags["to"], folder_of("to"))
-    source = Arithmetic(load_framework(flags["like"], folder_of("like")), flags["dt"])
+    plan = PortPlan(
+        flags["to"],
+        run_options.reading_from(flags),
+        input_from(flags),
+        gate_of(flags["max_drop"], flags["min_agreement"]),
+        flags["readout"],
+        flags["decode"],
+        destination.force,
+        run_options.folder_of("to"),
+    )
     with read_graph(file) as root:
-        edit = converted(root, source, target)
-        found = agreement(edit, source, target, options)
-        refusing = source.framework if import_obstacle(root, source.framework) else None
-        return carry_out(edit, destination, list(port_lines(found, refusing, output.width())))
+        found, width = port(root, plan), output.width()
+        lines = list(port_lines(found, width))
+        if found.fault:
+            lines += fault_lines(found, width, destination.force)
+        if found.fault and not destination.force:
+            output.emit([*note_lines(found.edit.notes, width), *lines])
+            return 1
+        return carry_out(found.edit, destination, lines)

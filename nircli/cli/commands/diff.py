@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nircli.cli import output
 from nircli.cli.base import (
     FILE,
     config_path,
@@ -15,21 +14,26 @@ from nircli.cli.base import (
     report_option,
     was_typed,
 )
-from nircli.cli.support.data_options import RANDOM, input_from, input_options
+from nircli.cli.support import run_options
+from nircli.cli.support.data_options import DATA_FLAGS, input_from, input_options
 from nircli.cli.support.folders import Folder, as_folder
-from nircli.cli.support.run_options import (
-    FRAMEWORKS,
-    Fraction,
-    NumberOrText,
-    folder_of,
-    reset_option,
-)
 from nircli.compare.options import By, ChangeClass, change_classes, check_tolerance, make_options
 
 if TYPE_CHECKING:
-    from nircli.workflows.comparing import RunPlan
+    from nircli.workflows.planning import RunPlan
 
-_IMPLY_A_RUN = ("input", "labels", "hold", "like", "dt", "reset", "max_drop", "min_agreement")
+_IMPLY_A_RUN = (
+    "like",
+    "trained_in",
+    "dt",
+    "reset",
+    "scaling",
+    "max_drop",
+    "min_agreement",
+    "blame",
+)
+# A [data] table sets these for every command, so they ask for a run only when they are typed.
+_IMPLY_A_RUN_IF_TYPED = (*DATA_FLAGS, "readout", "decode")
 _EXAMPLES = """
     nir diff before.nir after.nir
     nir diff HEAD~1:model.nir model.nir
@@ -97,17 +101,30 @@ class _Tolerance(click.types.FloatParamType):
 )
 @click.option("--flatten", is_flag=True, help="Inline subgraphs first.")
 @click.option(
-    "--run/--no-run", default=None, help="Run both. Each flag below, to --blame, implies it."
+    "--run/--no-run",
+    default=None,
+    help="Run both. --blame, the gates on answers, and any flag for data or arithmetic imply it.",
 )
 @input_options
-@click.option("--like", metavar="A[,B]", help=f"Whose arithmetic: {FRAMEWORKS}.")
-@click.option("--dt", type=NumberOrText(), metavar="A[,B]", help="The time step.")
-@reset_option
+@run_options.scoring_flags
 @click.option(
-    "--max-drop", type=Fraction(), metavar="D", help="Fail only if accuracy falls by more."
+    "--like",
+    metavar="A[,B]",
+    help=f"As trained (the default), or as an importer or chip would: {run_options.TARGETS}.",
+)
+@run_options.reading_flags(for_two=True)
+@run_options.scaling_flag
+@click.option(
+    "--max-drop",
+    type=run_options.AccuracyDrop(),
+    metavar="D",
+    help="Fail only if accuracy falls by more, such as 1%.",
 )
 @click.option(
-    "--min-agreement", type=Fraction(), metavar="F", help="Fail only if fewer answers agree."
+    "--min-agreement",
+    type=run_options.Fraction(),
+    metavar="F",
+    help="Fail only if fewer answers agree.",
 )
 @click.option("--blame", is_flag=True, help="Try each changed node alone, to find the harm.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the verdict, as soon as it is known.")
@@ -156,8 +173,6 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
         options = replace(options, watcher=Scans(options.tolerance))
     plan = _plan(flags, output_format)
     options = gated(options, plan, bool(flags["fail_on"]))
-    if plan:
-        output.refuse_to_overwrite(out, *filter(None, (plan.options.input, plan.options.labels)))
     style = Style(
         output_format,
         out,
@@ -169,31 +184,41 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
     if old and new:
         return compare_directories(old, new, options, plan, style)
     a, b = _inside(old, b) if old else a, _inside(new, a) if new else b
-    output.refuse_to_overwrite(out, a, b)
     return compare_files(a, b, options, plan, style)
 
 
 def _plan(flags: dict[str, Any], output_format: str) -> "RunPlan | None":
-    is_asked = flags["blame"] or any(flags[name] is not None for name in _IMPLY_A_RUN)
-    if flags["run"] is False and (typed := [n for n in (*_IMPLY_A_RUN, "blame") if was_typed(n)]):
-        if was_typed("run"):
-            raise click.UsageError(f"--no-run contradicts --{typed[0].replace('_', '-')}")
-    elif flags["run"] is False or not (flags["run"] or is_asked or any(map(was_typed, RANDOM))):
-        return None
-    from nircli.compare.behaviour import Gate
-    from nircli.workflows.comparing import RunPlan, arithmetics_of
-
-    arithmetics = arithmetics_of(
-        flags["like"] or "nir", flags["dt"], flags["reset"], folder_of("like")
+    typed = [name for name in (*_IMPLY_A_RUN, *_IMPLY_A_RUN_IF_TYPED) if was_typed(name)]
+    if flags["run"] is False and typed and was_typed("run"):
+        raise click.UsageError(f"--no-run contradicts --{typed[0].replace('_', '-')}")
+    is_configured = any(_is_set(flags[name]) for name in _IMPLY_A_RUN) or any(
+        flags[name] is not None for name in ("input", "labels", "hold")
     )
-    gate = Gate(flags["max_drop"], flags["min_agreement"])
-    return RunPlan(input_from(flags), arithmetics, gate, flags["blame"], output_format == "html")
+    if not typed and (flags["run"] is False or not (flags["run"] or is_configured)):
+        return None
+    from nircli.workflows.planning import RunPlan, gate_of, readings_of
+
+    names = ("like", "trained_in", "dt", "reset", "scaling")
+    like, trained_in, dt, reset, scaling = (flags[name] for name in names)
+    return RunPlan(
+        input_from(flags),
+        readings_of(like, trained_in, dt, reset, scaling, run_options.folder_of("like")),
+        gate_of(flags["max_drop"], flags["min_agreement"]),
+        flags["readout"],
+        flags["decode"],
+        flags["blame"],
+        wants_plots=output_format == "html",
+    )
 
 
-def _let_flags_win(flags: dict[str, Any], rivals: dict[str, Any]) -> None:
-    """If one of these rival flags was typed, the configured values of the others give way."""
-    if any(map(was_typed, rivals)):
-        flags.update({name: unset for name, unset in rivals.items() if not was_typed(name)})
+def _is_set(value: Any) -> bool:
+    return value is not None and value is not False and value != ()
+
+
+def _let_flags_win(flags: dict[str, Any], exclusive: dict[str, Any]) -> None:
+    """If one of these flags was typed, the configured values of the others give way."""
+    if any(map(was_typed, exclusive)):
+        flags.update({name: unset for name, unset in exclusive.items() if not was_typed(name)})
 
 
 def _inside(folder: Folder, other: str) -> str:

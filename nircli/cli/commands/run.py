@@ -8,74 +8,88 @@ import click
 
 from nircli.cli import output
 from nircli.cli.base import FILE, config_path, format_option, nir_command, report_option, was_typed
+from nircli.cli.support import run_options
 from nircli.cli.support.data_options import input_from, input_options
-from nircli.cli.support.run_options import FRAMEWORKS, Fraction, folder_of, path_flag, reset_option
 
 _EXAMPLES = """
     nir run model.nir
     nir run model.nir --input test.npy --labels y.npy --min-accuracy 95%
+    nir run model.nir --input shd_test.h5 --bin 10ms --readout lif2:v --decode max
     nir run model.nir --input test.npy --like norse -o run.html
     nir run model.nir --input x.npy --hold 25 --record type:LIF --save all.npz
-    nir run model.nir --input test.npy --expect chip.npy
+    nir run model.nir --input test.npy --expect recording.npy
 """
 
 
 @nir_command("run", examples=_EXAMPLES)
 @click.argument("file", type=FILE)
 @input_options
-@click.option("--like", default="nir", metavar="NAME", help=f"Whose arithmetic: {FRAMEWORKS}.")
+@run_options.scoring_flags
 @click.option(
-    "--dt", type=float, metavar="S", help="The time step. [the framework's, or the file's]"
+    "--like",
+    default="trained",
+    metavar="NAME",
+    help=f"As trained (the default), or as an importer or chip would: {run_options.TARGETS}.",
 )
-@reset_option
+@run_options.reading_flags()
+@run_options.scaling_flag
 @click.option(
-    "--min-accuracy", type=Fraction(), metavar="A", help="Exit 1 below this, such as 95%."
+    "--min-accuracy",
+    type=run_options.Fraction(),
+    metavar="A",
+    help="Exit 1 below this, such as 95%.",
 )
-@click.option(
-    "--expect", type=FILE, metavar="REC.npy", help="Exit 1 unless the Output is this recording."
-)
+@run_options.expect_flag
 @click.option("--record", multiple=True, metavar="SELECTOR", help="Save these nodes too.")
-@click.option("--save", type=FILE, metavar="OUT", help="Write the Outputs to a .npy, .npz or .h5.")
+@click.option(
+    "--save",
+    type=FILE,
+    metavar="OUT",
+    callback=lambda _context, _option, path: output.note_report(path),
+    help="Write the Outputs to a .npy, .npz or .h5.",
+)
+@click.option("--sample", type=int, metavar="N", help="The sample that a page draws first.")
 @format_option("text", "json", "html")
 @report_option
 def command(file: str, save: str | None, output_format: str, out: str | None, **flags: Any) -> int:
-    """Run a model, as the format or any framework would.
+    """Run a model as it was trained, or as an importer or a chip would.
 
     Reports each layer's activity, the synaptic operations and, with --labels, the accuracy.
-    Without --input, the model is fed seeded random spikes.
+    Without --input, the model is fed seeded random spikes. With --expect it exits 1 unless the
+    run is that recording, and searches for the flags under which it is.
     """
-    from nircli.frameworks.framework import load_framework
     from nircli.git.revisions import open_model
-    from nircli.simulate.program import Arithmetic, Program
     from nircli.storage.arrays import scratch_array
     from nircli.storage.atomic import replacing
-    from nircli.workflows.preparing import import_obstacle, runnable
-    from nircli.workflows.running import Requests, run_program
+    from nircli.workflows.preparing import import_obstacle, runnable, set_up
+    from nircli.workflows.running import Requests, run_model
     from nircli.workflows.saving import check_destination, save_run
 
-    options, expect = input_from(flags), path_flag(flags, "expect")
-    framework = load_framework(flags["like"], folder_of("like"))
-    arithmetic = Arithmetic(framework, flags["dt"], flags["reset"])
+    data, reading = input_from(flags), run_options.reading_from(flags)
     if was_typed("record") and not save:
         raise click.UsageError("--record needs a place to put it: --save OUT.npz")
-    record = flags["record"] if save else ()
-    read = [file, *filter(None, (options.input, options.labels, expect))]
-    output.refuse_to_overwrite(save, *read)
-    output.refuse_to_overwrite(out, *read)
-    allocate = scratch_array if save else None
-    requests = Requests(flags["min_accuracy"], expect, record, allocate, output_format == "html")
+    if was_typed("sample") and output_format != "html":
+        raise click.UsageError("--sample picks the sample that a page draws: -o run.html")
+    requests = Requests(
+        flags["min_accuracy"],
+        run_options.recordings_from(flags),
+        flags["record"] if save else (),
+        scratch_array if save else None,
+        wants_plots=output_format == "html",
+        sample=flags["sample"],
+    )
     with open_model(file) as graph, ExitStack() as saving:
-        program = Program(runnable(graph), arithmetic)
+        setup = set_up(runnable(graph), reading, flags["readout"], flags["decode"])
         if save:
-            check_destination(save, program, record)
+            check_destination(save, setup.program, requests.record)
         target = saving.enter_context(replacing(save)) if save else None
         run = replace(
-            run_program(program, options, requests),
+            run_model(setup, data, requests),
             config=config_path(),
-            obstacle=import_obstacle(graph, framework),
+            obstacle=import_obstacle(graph, setup.program.framework),
         )
         if save and target:
-            save_run(run, target, save)
+            save_run(run, setup.program, target, save)
         if output_format == "json":
             output.emit_json(run.to_dict(), out)
         elif output_format == "html":

@@ -45,7 +45,6 @@ def command(
         field is not None and path is None
     ):
         raise click.UsageError("a tensor is written with all of PATH, --field NAME and -o X.npy")
-    output.refuse_to_overwrite(out, file)
     with open_model(file) as root, progress.task(f"Reading {file}", 0):
         paths = [] if path is None else select(root, path)
         if len(paths) > 1 and (field is not None or output_format == "json"):

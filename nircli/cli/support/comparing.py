@@ -16,7 +16,7 @@ from nircli.model.names import natural_key
 from nircli.workflows.reviewing import review
 
 if TYPE_CHECKING:
-    from nircli.workflows.comparing import RunPlan
+    from nircli.workflows.planning import RunPlan
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,6 @@ def compare_directories(
     found = [set(a.models), set(b.models)]
     if not any(found):
         raise NirError(f"there is no *.nir file in {a.name} or {b.name}", hint="check the paths")
-    output.refuse_to_overwrite(style.out, *a.models.values(), *b.models.values())
     results: list[FileResult] = []
     entries: list[dict[str, Any]] = []
     reports: list[Report] = []

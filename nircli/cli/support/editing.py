@@ -90,11 +90,14 @@ def carry_out(edit: "Edit", destination: Destination, more: "Iterable[Line]" = (
     from nircli.render.terminal.lines import QUIET, line
     from nircli.rewrite.edit import RemarkKind, storage_details
     from nircli.rewrite.guard import guard, newly_unknown_to_1_0_4
+    from nircli.rewrite.keeping import with_reading_kept
     from nircli.storage.writer import write_graph
 
+    # The diff is of what was asked for. A note tells of a reading that had to be recorded.
+    report, width, path = edit.report(), output.width(), destination.path
+    edit = with_reading_kept(edit)
     if not destination.force:
         guard(edit)
-    report, width, path = edit.report(), output.width(), destination.path
     unchanged = report.same and storage_details(edit.before) == storage_details(edit.after)
     diff = [] if report.same else diff_lines(report, width, header=False)
     notes = [*note_lines(edit.notes, width), *more]

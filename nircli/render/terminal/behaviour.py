@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from nircli.compare.behaviour import Behaviour
-from nircli.frameworks.framework import Framework
 from nircli.render import behaviour as words
-from nircli.render.runs import import_note
 from nircli.render.terminal.lines import (
     ADDED,
     NOTICE,
@@ -27,8 +25,10 @@ def behaviour_lines(
     behaviour: Behaviour, width: int, is_brief: bool, verbose: bool
 ) -> Iterator[Line]:
     title, _, rest = words.heading(behaviour).partition(" ")
-    yield from wrapped(line((title, STRONG), " "), rest + ":" * bool(behaviour.stimulus), width, 2)
+    yield from wrapped(line((title, STRONG), " "), f"{rest}:" if behaviour.data else rest, width, 2)
     margin = line(" " * _INDENT)
+    for text in words.reading_texts(behaviour):
+        yield from wrapped(margin, text, width, _INDENT + 2, QUIET)
     if scores := [line((text, STRONG)) for text in words.scores(behaviour)]:
         yield from flowed(margin, scores, width, _INDENT, "   ")
     for text in words.first_text(behaviour):
@@ -44,6 +44,8 @@ def behaviour_lines(
             else [x for x in layers if not x.same][:most]
         )
         yield from _rows([words.layer_cells(each) for each in shown], len(layers), width)
+    for text in words.notes(behaviour):
+        yield from wrapped(line(margin, ("note: ", NOTICE)), text, width, _INDENT + 2)
     if behaviour.blame is not None:
         what = ", by running A with one node of B:" if behaviour.blame else ": no node changed"
         yield line(("blame", STRONG), what)
@@ -61,16 +63,3 @@ def _rows(cells: list[list[str]], total: int, width: int) -> Iterator[Line]:
         yield from fitted(row, widths, width, _INDENT + 2)
     if total > len(rows):
         yield line(" " * _INDENT, (f"and {total - len(rows):,} more (-v lists them)", QUIET))
-
-
-def port_lines(
-    behaviour: Behaviour | None, refusing: Framework | None, width: int
-) -> Iterator[Line]:
-    """Yield how well a converted model agrees. `refusing` would not have imported its source."""
-    if behaviour:
-        yield from behaviour_lines(behaviour, width, is_brief=behaviour.same, verbose=False)
-    else:
-        text = "both were silent, which shows nothing: try --input, or a higher --rate"
-        yield from wrapped(line(("behaviour: ", STRONG)), text, width, 2, NOTICE)
-    if refusing:
-        yield from wrapped(line(("note: ", NOTICE)), import_note(refusing), width, 6)

@@ -27,6 +27,10 @@ _OPENINGS = {
     RemarkKind.QUANTIZED: "{}:",
     RemarkKind.FIXED: "fixed {}:",
     RemarkKind.TOO_NEW: "dropped {}:",
+    RemarkKind.KEPT: "left alone, since {} needs them as they are:",
+    RemarkKind.FITTED: "{}:",
+    RemarkKind.CHOSEN: "chosen on {}:",
+    RemarkKind.READING_KEPT: "recorded in {}, so that it is still read as before:",
     RemarkKind.OFF_PATH: "dropped from {}, on no path from an Input to an Output:",
 }
 _MOST_ITEMS = {RemarkKind.FIXED: 20, RemarkKind.TOO_NEW: 20}

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from nircli.model.tensor import Array
+from nircli.render.expectations import expectation_texts
+from nircli.render.readings import reading_text
 from nircli.render.runs import (
     accuracy_text,
-    arithmetic_text,
-    expectation_text,
     input_text,
     operations_text,
     run_notes,
+    score_texts,
     share,
 )
 from nircli.render.terminal.lines import (
@@ -29,7 +30,7 @@ from nircli.render.terminal.lines import (
 )
 from nircli.render.wording import configuration_texts
 from nircli.simulate.activity import LayerActivity
-from nircli.workflows.results import Run
+from nircli.workflows.results import Expectation, Run
 
 _BARS = "▁▂▃▄▅▆▇█"
 _HEADINGS = ("layer", "type", "neurons", "rate", "silent", "saturated")
@@ -37,23 +38,34 @@ _FEWEST_BARS, _MOST_BARS = 12, 60
 
 
 def run_lines(run: Run, width: int = 80, saved: str | None = None) -> list[Line]:
-    fed = input_text(run.stimulus, run.options)
-    source = f" from {run.stimulus.label}" if run.stimulus.label else ""
-    start = line((run.program.circuit.root.label, STRONG), " on ")
-    lines = [*wrapped(start, fed + source, width, indent=2)]
-    lines += wrapped(line(("like ", QUIET)), arithmetic_text(run.program), width, 2, QUIET)
+    source = f" from {run.data.label}" if run.data.label else ""
+    start = line((run.file, STRONG), " on ")
+    lines = [*wrapped(start, input_text(run.data) + source, width, indent=2)]
+    lines += wrapped(line(), reading_text(run.reading), width, 2, QUIET)
     lines += _layer_lines(run.layers, width)
     lines.append(line(operations_text(run)))
     for note in run_notes(run):
         lines += wrapped(line(("note: ", NOTICE)), note, width, indent=6)
+    for text in score_texts(run):
+        lines += wrapped(line(), text, width, 2)
     if run.accuracy is not None:
-        colour = "" if run.min_accuracy is None else REMOVED if run.is_inaccurate else ADDED
-        lines.append(line((accuracy_text(run), f"{STRONG} {colour}")))
+        colour = ""
+        if run.min_accuracy is not None:
+            colour = REMOVED if run.is_inaccurate else ADDED
+        lines += wrapped(line(), accuracy_text(run), width, 2, f"{STRONG} {colour}")
     if run.expect:
-        colour = REMOVED if run.expect.first else ADDED
-        lines += wrapped(line(), expectation_text(run.expect), width, 2, f"{STRONG} {colour}")
+        lines += expectation_lines(run.expect, width)
     said = [f"wrote {saved}"] if saved else []
     return lines + [line((text, QUIET)) for text in said + configuration_texts(run.config)]
+
+
+def expectation_lines(expect: Expectation, width: int) -> list[Line]:
+    verdict, *findings = expectation_texts(expect)
+    colour = REMOVED if expect.first else ADDED
+    lines = [*wrapped(line(), verdict, width, 2, f"{STRONG} {colour}")]
+    for text in findings:
+        lines += wrapped(line("  "), text, width, 4)
+    return lines
 
 
 def _layer_lines(layers: Sequence[LayerActivity], width: int) -> list[Line]:

@@ -90,7 +90,7 @@ def test_a_report_goes_to_a_file_but_never_over_an_input():
     command = arguments("before after")
     assert run(*command, "-o", "report.txt", expect=1).stdout == ""
     assert Path("report.txt").read_text() == run(*command, expect=1).stdout
-    assert "one of the inputs" in run(*command, "-o", "after.nir", expect=2).stderr
+    assert "cannot write" in run(*command, "-o", "after.nir", expect=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -150,5 +150,5 @@ def test_a_report_never_replaces_a_model_inside_a_directory(second):
     for folder, name in (("old", "before"), ("new", "after")):
         Path(folder).mkdir()
         shutil.copy(fixture(name), f"{folder}/m.nir")
-    assert "one of the inputs" in run("diff", "old", second, "-o", "old/m.nir", expect=2).stderr
+    assert "cannot write" in run("diff", "old", second, "-o", "old/m.nir", expect=2).stderr
     assert Path("old/m.nir").read_bytes() == fixture("before").read_bytes()

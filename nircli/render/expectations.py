@@ -1,0 +1,54 @@
+"""How a run compares with a recording, in words."""
+
+from collections.abc import Sequence
+
+from nircli.printable import shell_word
+from nircli.render.runs import moment_text, share
+from nircli.render.wording import counted
+from nircli.workflows.results import Expectation
+
+
+def expectation_texts(expect: Expectation) -> list[str]:
+    """Return the verdict, and then what the search found."""
+    subject = expect.signal or "the Output"
+    if expect.first is None:
+        return [f"{subject} is the same as {expect.label}"]
+    said = [f"{subject} differs from {expect.label}, first at {moment_text(expect.first)}"]
+    if expect.lag:
+        under = f"with {flags_text(expect.lag_flags)}, " if expect.lag_flags else ""
+        said.append(f"{under}the recording is the same but {counted(expect.lag, 'step')} late")
+    if expect.flags is not None:
+        others = expect.matches[1:]
+        also = f" (and so does a reading of {' or '.join(others)})" if others else ""
+        said.append(f"{flags_text(expect.flags)} reproduces it{also}")
+    elif not expect.lag:
+        ours, theirs = (_level(expect, rate) for rate in expect.rates)
+        quantity = "rate" if expect.is_spiking else "mean magnitude"
+        said.append(f"its {quantity} is {ours}, and the recording's is {theirs}")
+        said.append(_search_text(expect))
+    return said
+
+
+def flags_text(flags: Sequence[str]) -> str:
+    return " ".join(map(shell_word, flags))
+
+
+def _search_text(expect: Expectation) -> str:
+    if not expect.tried:
+        return "the recording is 0 throughout, so it cannot tell one reading from another"
+    text = f"none of {counted(expect.tried, 'reading')} reproduces it"
+    if (nearest := expect.nearest) is None:
+        return text
+    which = flags_text(nearest.flags) or "this one"
+    overlap = share(nearest.overlap)
+    likeness = (
+        f"with {overlap} of the spikes in common" if expect.is_spiking else f"{overlap} alike"
+    )
+    text += f"; the nearest is {which}, {likeness}"
+    if nearest.flags:
+        text += f", and a first difference at {moment_text(nearest.first)}"
+    return text
+
+
+def _level(expect: Expectation, value: float) -> str:
+    return share(value) if expect.is_spiking else f"{value:.3g}"

@@ -1,0 +1,90 @@
+"""What `drive` asks of a back end: start a block of samples, and advance it by some steps."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from nircli.model.tensor import Array
+
+if TYPE_CHECKING:
+    from nircli.simulate.program import Program
+
+
+class Signal(NamedTuple):
+    """A node's output, or its membrane."""
+
+    path: str
+    is_membrane: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}:v" if self.is_membrane else self.path
+
+
+class Needs(NamedTuple):
+    """What is wanted of a run, besides the signals of Inputs, neuron layers and Outputs.
+
+    The nodes in `given` are not run: `advance` gets their signals.
+    """
+
+    signals: Collection[Signal] = ()
+    given: Collection[str] = ()
+    counts_operations: bool = False
+
+
+class Stretch(NamedTuple):
+    """What one program did in some steps. The arrays are valid only until the next `advance`."""
+
+    outputs: Mapping[str, Array]
+    membranes: Mapping[str, Array]
+
+    def of(self, signal: Signal) -> Array:
+        return (self.membranes if signal.is_membrane else self.outputs)[signal.path]
+
+
+@dataclass
+class Totals:
+    """`counts` has what a chip clipped, by a node's path and words such as "clipped spikes"."""
+
+    synaptic_ops: int = 0
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def add(self, other: "Totals") -> None:
+        self.synaptic_ops += other.synaptic_ops
+        self.counts.update(other.counts)
+
+
+class Footprint(NamedTuple):
+    """The values that one sample needs, from which the sizes of blocks and stretches follow.
+
+    `sizes` has each node's signal at one step. `scratch` is also needed for each step, and `kept`
+    only once.
+    """
+
+    sizes: list[int]
+    scratch: int = 0
+    kept: int = 0
+    has_large_weights: bool = False
+
+
+class State(Protocol):
+    """One block of samples, part of the way through time."""
+
+    def advance(self, inputs: Mapping[str, Array], given: Mapping[str, Array]) -> Stretch:
+        """Run the next steps. `inputs` has steps × shape × samples for each Input."""
+
+    def finish(self) -> Totals:
+        """Return the block's counts, or refuse a run in which something overflowed."""
+
+
+class Backend(Protocol):
+    """A program with its weights in memory. Several threads may each start a block."""
+
+    @property
+    def program(self) -> "Program": ...
+
+    def footprint(self) -> Footprint:
+        """Load the weights, and say how much room a sample takes."""
+
+    def start(self, samples: int, needs: Needs) -> State: ...

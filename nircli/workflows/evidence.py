@@ -1,0 +1,120 @@
+"""Whether a run shows anything: a gate passes only on evidence."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from math import sqrt
+
+import numpy as np
+
+from nircli.data.samples import Samples, silence
+from nircli.errors import NirError
+from nircli.model.tensor import Array
+from nircli.simulate.backend import Signal
+from nircli.simulate.drive import Job, drive
+from nircli.simulate.scoring import Scoring
+from nircli.simulate.variation import Variation
+
+
+class NoEvidence(NirError):
+    """The run could not have shown what the gate asks about."""
+
+
+class NoSignal(NoEvidence):
+    """Livelier input may give some evidence."""
+
+
+def variation_of(job: Job, scoring: Scoring) -> Variation:
+    """Return the observer whose findings `Signals` needs."""
+    program = job.backend.program
+    paths = [*program.circuit.inputs, *program.neuron_layers]
+    return Variation(job, list(dict.fromkeys([*map(Signal, paths), *scoring.signals])))
+
+
+class Signals:
+    """Where the input has an effect in one job.
+
+    `reached` are the nodes whose signal depends on the input. `tested` are those of them from which
+    such a signal goes on to one that is scored. `blocked` get such a signal, and pass none on.
+    """
+
+    def __init__(self, job: Job, scoring: Scoring, variation: Variation, samples: Samples) -> None:
+        program = self._program = job.backend.program
+        varying = set(variation.varying)
+        if not any(Signal(path) in varying for path in program.circuit.inputs):
+            varying |= _differing_from_silence(job, variation, samples.steps)
+        self._constant = {
+            s.path for s in variation.signals if not s.is_membrane and s not in varying
+        }
+        self._feeds = {p: [f.source for f in feeds] for p, feeds in program.schedule.feeds.items()}
+        self._users = defaultdict(list)
+        for path, sources in self._feeds.items():
+            for source in sources:
+                self._users[source].append(path)
+        self._ends = [signal.path for signal in scoring.signals]
+        inputs = [path for path in program.circuit.inputs if path not in self._constant]
+        self.reached = _walk(inputs, self._users, avoiding=self._constant)
+        fed = {user for path in self.reached for user in self._users[path]} | set(inputs)
+        self.blocked = [path for path in program.order if path in fed and path in self._constant]
+        ends = [
+            signal.path for signal in scoring.signals if signal in varying and signal.path in fed
+        ]
+        self.tested = _walk(ends, self._feeds, avoiding=self._feeds.keys() - self.reached)
+
+    def on_the_way(self) -> set[str]:
+        """Return the nodes between an Input and a scored signal, whether a signal passed or not."""
+        return _walk(self._program.circuit.inputs, self._users) & _walk(self._ends, self._feeds)
+
+    def where_it_stops(self, path: str | None = None) -> str:
+        """Return a clause that names the first node at which the signal stops, near `path`."""
+        if not self.reached:
+            return "the input is 0 throughout"
+        near = self.on_the_way()
+        if path is not None:
+            near &= _walk([path], self._feeds) | _walk([path], self._users)
+        for blocked in self.blocked:
+            if blocked in near:
+                return f"{blocked} gives the same for every sample"
+        return "no signal gets there from an Input"
+
+
+def livelier_input(samples: Samples) -> str:
+    """Return the hint for a run that gave no evidence."""
+    if samples.label is None:
+        return "real input with --input, or another --rate or more --steps"
+    return "input on which the model is active; or another --dt or --trained-in"
+
+
+def refuse_chance(title: str, file: str, accuracy: float, labels: Array) -> None:
+    """Refuse a score that always giving the commonest label could reach, within two errors."""
+    counts = np.bincount(labels)
+    chance = counts.max() / len(labels)
+    if accuracy <= chance + 2 * sqrt(chance * (1 - chance) / len(labels)):
+        raise NoEvidence(
+            title,
+            f"{file} scores {accuracy:.1%} on {len(labels):,} samples, and always answering "
+            f"{counts.argmax()} scores {chance:.1%}",
+            "that is within chance, so a drop in accuracy could not show",
+            hint="more samples; or check the labels, the input's axes and `nir origin`",
+        )
+
+
+def _differing_from_silence(job: Job, variation: Variation, steps: int) -> set[Signal]:
+    """With one sample, or equal ones, compare with what the model does on no input."""
+    program = job.backend.program
+    control = Job(job.backend, variation.signals)
+    quiet = Variation(control, variation.signals)
+    drive([control], silence({p: program.shape(p) for p in program.circuit.inputs}, steps), [quiet])
+    return {s for s in variation.signals if variation.checksums.get(s) != quiet.checksums.get(s)}
+
+
+def _walk(
+    starts: Iterable[str], edges: Mapping[str, list[str]], avoiding: Collection[str] = ()
+) -> set[str]:
+    found = set(starts)
+    pending = list(found)
+    while pending:
+        for path in edges.get(pending.pop(), ()):
+            if path not in found and path not in avoiding:
+                found.add(path)
+                pending.append(path)
+    return found
