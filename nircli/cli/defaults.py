@@ -13,35 +13,56 @@ from nircli.errors import NirError, suggest
 # into a listing that always passes.
 _COMMAND_LINE_ONLY = {"config", "no-config", "output", "in-place", "force", "log", "list-rules"}
 _COMMAND_LINE_ONLY |= {"save"}
+# The table that several commands share. A command's own table wins over it.
+_DATA, _TAKE_DATA = "data", ("run", "diff", "convert", "origin")
+_DATA_KEYS = {"input", "labels", "batch-first", "time-first", "hold", "bin", "clip", "steps"}
+_DATA_KEYS |= {"samples", "rate", "seed", "readout", "decode"}
+_AXIS_ORDERS = {"batch_first", "time_first"}
 
 
 def configured_defaults(config: Config) -> dict[str, dict[str, Any]]:
-    """For each command, its parameters' values. Every table is checked, whichever command runs."""
+    """Return each command's configured values. Every table is checked, whichever command runs."""
     defaults = {}
     for name, table in config.tables.items():
-        if name not in NAMES or not isinstance(table, dict):
-            hint = f"[{suggest(name, NAMES)}]" if isinstance(table, dict) else "put it in [diff]"
+        if name not in (*NAMES, _DATA) or not isinstance(table, dict):
+            hint = "put it in a table, such as [diff] or [data]"
+            if isinstance(table, dict):
+                hint = f"[{suggest(name, (*NAMES, _DATA))}]"
             raise config.error(f"'{name}' is not the table of a command", hint=hint)
-        defaults[name] = _defaults(config, load_command(name), table)
+        defaults[name] = _defaults(config, name, table)
+    if shared := defaults.pop(_DATA, None):
+        for name in _TAKE_DATA:
+            own = defaults.get(name, {})
+            if not _AXIS_ORDERS.isdisjoint(own):
+                own = dict.fromkeys(_AXIS_ORDERS, False) | own
+            defaults[name] = shared | own
     return defaults
 
 
-def _defaults(config: Config, command: click.Command, table: Mapping[str, Any]) -> dict[str, Any]:
-    options = {
+def _options(command: click.Command) -> dict[str, click.Option]:
+    """Return a command's options by their long flags, without the dashes."""
+    return {
         flag[2:]: option
         for option in command.params
         if isinstance(option, click.Option)
         for flag in option.opts
         if flag.startswith("--")
     }
+
+
+def _defaults(config: Config, name: str, table: Mapping[str, Any]) -> dict[str, Any]:
+    command = load_command("run" if name == _DATA else name)
+    options = _options(command)
+    if name == _DATA:
+        options = {key: option for key, option in options.items() if key in _DATA_KEYS}
     own_tables = getattr(command, "tables", ())
     defaults: dict[str, Any] = {}
     for written, value in table.items():
-        key, place = written.replace("_", "-"), f"'{written}' in [{command.name}]"
+        key, place = written.replace("_", "-"), f"'{written}' in [{name}]"
         if key in own_tables:
             continue
         if key not in options:
-            known = [name for name in (*options, *own_tables) if name not in _COMMAND_LINE_ONLY]
+            known = [each for each in (*options, *own_tables) if each not in _COMMAND_LINE_ONLY]
             raise config.error(f"{place} is an unknown key", hint=suggest(key, known))
         if key in _COMMAND_LINE_ONLY:
             raise config.error(f"{place} cannot be configured", hint=f"--{key} on the command line")

@@ -1,7 +1,7 @@
 """What the user says about the data."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from numbers import Integral
 from typing import Any
@@ -10,6 +10,8 @@ from nircli.errors import NirError
 from nircli.quantities import fraction
 
 MOST_STEPS, MOST_SAMPLES = 10_000_000, 10_000_000
+MOST_INPUT_VALUES = 10**12
+MOST_EVENTS_IN_A_SAMPLE = 50_000_000
 
 _SECONDS_IN = {"s": Fraction(1), "ms": Fraction(1, 10**3), "us": Fraction(1, 10**6)}
 _LENGTH_OF_TIME = re.compile(r"(\d{1,20}\.?\d{0,20}|\.\d{1,20})(e[-+]?\d{1,2})? ?(s|ms|us|)")
@@ -50,12 +52,15 @@ class DataOptions:
     samples: int = 16
     rate: Any = 0.2
     seed: int = 0
+    # What `load_samples` last made of these options.
+    loaded: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         counts = {
             "steps": (self.steps, MOST_STEPS),
             "samples": (self.samples, MOST_SAMPLES),
             "hold": (self.hold, MOST_STEPS),
+            "clip": (self.clip, MOST_EVENTS_IN_A_SAMPLE),
         }
         for name, (value, most) in counts.items():
             if value is not None and not (isinstance(value, Integral) and 0 < value <= most):
@@ -67,7 +72,12 @@ class DataOptions:
         if self.bin is not None:
             exact_bin(self.bin)
         object.__setattr__(self, "rate", fraction("--rate", self.rate))
+        if self.batch_first and self.time_first:
+            raise NirError(
+                "--batch-first and --time-first contradict each other", hint="one of them"
+            )
         needing = {
+            "time-first": self.time_first,
             "batch-first": self.batch_first,
             "hold": self.hold,
             "labels": self.labels is not None,

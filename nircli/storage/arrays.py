@@ -8,36 +8,53 @@ import threading
 import weakref
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 
-from nircli import ledger
+from nircli import ledger, progress
 from nircli.errors import NirError
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
 from nircli.model.tensor import Array, Tensor
+from nircli.storage.temporary import close_quietly, require_room, writing_temporary
 
-MOST_UNPACKED_BYTES = 64 << 30
 _KEPT_MAPPED_BYTES = 32 << 20
+_COPY_BYTES = 1 << 20
 _SAVE_AGAIN = "`np.save(path, np.asarray(values, 'float32'))`"
 _HEADER_ERRORS = (ValueError, TypeError, OverflowError, SyntaxError, TokenError, MemoryError)
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 
 
+class Header(NamedTuple):
+    shape: Shape
+    is_fortran: bool
+    dtype: np.dtype[Any]
+
+
+def _read_header(file: IO[bytes]) -> Header:
+    is_old = npy.read_magic(file) == (1, 0)
+    header = Header(*(npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(file))
+    if min(header.shape, default=0) < 0:
+        raise ValueError("its shape is negative")
+    return header
+
+
 class DiskArray:
-    """An array in an open `.npy` file. A large one is mapped afresh for each piece that is read,
-    or all of it would stay in memory."""
+    """An array in an open `.npy` file.
+
+    A large one is mapped again for each piece that is read, or all of it would stay in memory.
+    """
 
     def __init__(self, file: IO[bytes], label: str) -> None:
         self.file, self._lock = file, threading.Lock()
-        weakref.finalize(self, file.close)
+        weakref.finalize(self, close_quietly, file)
         file.seek(0)
         if (head := file.read(len(npy.MAGIC_PREFIX))) != npy.MAGIC_PREFIX:
             is_zip = head.startswith(b"PK")
@@ -45,20 +62,16 @@ class DiskArray:
             raise unreadable(label, cause if is_zip else "it is not a .npy file")
         try:
             file.seek(0)
-            is_old = npy.read_magic(file) == (1, 0)
-            header = (npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(file)
-            self.shape, self._is_fortran, self.dtype = header
+            self.shape, self._is_fortran, self.dtype = _read_header(file)
             self._offset, self.ndim = file.tell(), len(self.shape)
             if self.dtype.hasobject:
                 raise unreadable(label, "it needs pickle, which can run code and is never used")
-            if min(self.shape, default=0) < 0:
-                raise ValueError("its shape is negative")
             self.nbytes = prod(self.shape) * self.dtype.itemsize
             if (stored := file.seek(0, os.SEEK_END) - self._offset) < self.nbytes:
                 raise ValueError(f"it has {stored:,} of the {self.nbytes:,} bytes that it declares")
             mapped = self._mapped()
         except _HEADER_ERRORS as error:
-            raise unreadable(label, f"it is damaged or incomplete: {error}") from None
+            raise damaged(label, error) from None
         self._kept = mapped if self.nbytes <= _KEPT_MAPPED_BYTES else None
 
     def _mapped(self) -> Array:
@@ -70,33 +83,40 @@ class DiskArray:
         return np.asarray((self._mapped() if self._kept is None else self._kept)[key])
 
     def __setitem__(self, key: tuple[slice, slice], values: Array) -> None:
-        """Write a range of the first two axes. A full disk is then an error, not a crash."""
+        """Write a range of the first two axes. It is not mapped, or a full disk would crash."""
+        rows, columns = key
         item_bytes = prod(self.shape[2:]) * self.dtype.itemsize
         values = np.ascontiguousarray(values, self.dtype)
-        with self._lock:
-            for row, part in enumerate(values, key[0].start):
-                self.file.seek(self._offset + (row * self.shape[1] + key[1].start) * item_bytes)
+        if values.shape[1] == self.shape[1]:
+            values = values.reshape(1, -1)  # Whole rows follow each other, so one write does.
+        with self._lock, writing_temporary(f"an array of {bracketed(self.shape)}"):
+            for row, part in enumerate(values, rows.start):
+                self.file.seek(self._offset + (row * self.shape[1] + columns.start) * item_bytes)
                 self.file.write(part.data)
             self.file.flush()
 
     def copy_to(self, target: IO[bytes]) -> None:
         self.file.seek(0)
-        shutil.copyfileobj(self.file, target, 1 << 20)
+        shutil.copyfileobj(self.file, target, _COPY_BYTES)
 
 
 def unreadable(label: object, cause: str, hint: str = _SAVE_AGAIN) -> NirError:
     return NirError(f"cannot read {label}", cause, hint=hint)
 
 
+def damaged(label: object, reason: object) -> NirError:
+    return unreadable(label, f"it is damaged or incomplete: {reason}", "save or download it again")
+
+
 def opened_file(path: Path) -> IO[bytes]:
-    if not path.is_file():
-        cause = "it is not a regular file" if path.exists() else "there is no such file"
-        raise unreadable(path, cause, "check the path")
-    ledger.note_input(path)
     try:
+        if not path.is_file():
+            cause = "it is not a regular file" if path.exists() else "there is no such file"
+            raise unreadable(path, cause, "check the path")
+        ledger.note_input(path)
         return path.open("rb")
     except OSError as error:
-        raise unreadable(path, error.strerror or str(error), "check its mode") from None
+        raise unreadable(path, error.strerror or str(error), "check its path and mode") from None
 
 
 def read_npy(path: Path) -> DiskArray:
@@ -105,47 +125,68 @@ def read_npy(path: Path) -> DiskArray:
 
 def scratch_array(shape: Shape, dtype: str) -> DiskArray:
     """Return an array of zeros in a temporary file."""
-    refuse_to_unpack(prod(shape) * np.dtype(dtype).itemsize, f"an array of {bracketed(shape)}")
-    file = tempfile.TemporaryFile()  # noqa: SIM115 - the array closes it
+    nbytes, what = prod(shape) * np.dtype(dtype).itemsize, f"an array of {bracketed(shape)}"
+    require_room(nbytes, what)
     descr = npy.dtype_to_descr(np.dtype(dtype))
-    npy.write_array_header_1_0(file, {"descr": descr, "fortran_order": False, "shape": shape})
-    file.truncate(file.tell() + prod(shape) * np.dtype(dtype).itemsize)
+    with _new_temporary(what) as file, writing_temporary(what):
+        npy.write_array_header_1_0(file, {"descr": descr, "fortran_order": False, "shape": shape})
+        file.truncate(file.tell() + nbytes)
     return DiskArray(file, "a temporary file")
 
 
-def refuse_to_unpack(nbytes: int, what: str) -> None:
-    folder = tempfile.gettempdir()
-    if nbytes > (room := min(MOST_UNPACKED_BYTES, shutil.disk_usage(folder).free)):
-        raise NirError(
-            f"{what} takes {nbytes / 2**30:,.1f} GiB",
-            f"there is room for {room / 2**30:,.1f} GiB in {folder}",
-            hint="fewer samples; a plain .npy is read where it lies, whatever its size",
-        )
-
-
-def read_npz(path: Path, wanted: Callable[[list[str]], Mapping[str, str]]) -> dict[str, DiskArray]:
-    """Unpack to temporary files. `wanted` picks arrays by name, each under a key of its own."""
+@contextmanager
+def _new_temporary(what: str) -> Iterator[IO[bytes]]:
+    """Give a temporary file, which stays open unless the block fails."""
+    with writing_temporary(what):
+        file = tempfile.TemporaryFile()  # noqa: SIM115 - its DiskArray closes it
     try:
-        with opened_file(path) as file, zipfile.ZipFile(file) as archive:
-            members = {
-                m.filename[:-4]: m for m in archive.infolist() if m.filename.endswith(".npy")
-            }
-            if not members:
-                raise unreadable(path, "it is a zip archive with no arrays, as `torch.save` writes")
-            chosen = {key: members[name] for key, name in wanted(list(members)).items()}
-            refuse_to_unpack(sum(m.file_size for m in chosen.values()), f"unpacked, {path}")
-            return {key: _unpacked(archive, member, path) for key, member in chosen.items()}
-    except (*_ZIP_ERRORS, ValueError, OSError) as error:
-        raise unreadable(path, f"it is damaged or incomplete: {error}") from None
+        yield file
+    except BaseException:
+        close_quietly(file)
+        raise
 
 
-def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> DiskArray:
-    with ExitStack() as stack, archive.open(member) as packed:
-        file = stack.enter_context(tempfile.TemporaryFile())
-        shutil.copyfileobj(packed, file, 1 << 20)
-        file.flush()
-        stack.pop_all()
-    return DiskArray(file, f"{member.filename} in {path}")
+class Archive:
+    """An open zip file, such as a `.npz`."""
+
+    def __init__(self, file: IO[bytes], label: str) -> None:
+        self._label = label
+        with self._reading():
+            self._zip = zipfile.ZipFile(file)
+        self.members = self._zip.namelist()
+
+    def headers(self) -> dict[str, Header]:
+        """Return the shape and dtype of each array by its name, without unpacking any."""
+        headers = {}
+        for member in self.members:
+            if member.endswith(".npy") and not member.startswith("__MACOSX/"):
+                with self._reading(), self._zip.open(member) as packed:
+                    headers[member.removesuffix(".npy")] = _read_header(packed)
+        return headers
+
+    def unpacked(self, name: str) -> DiskArray:
+        """Return an array, by way of a temporary file."""
+        member, what = self._zip.getinfo(f"{name}.npy"), f"{name} in {self._label}"
+        require_room(member.file_size, f"{what}, once unpacked,")
+        with (
+            progress.task(f"Reading {self._label}", member.file_size),
+            _new_temporary(what) as file,
+            self._reading(),
+            self._zip.open(member) as packed,
+        ):
+            while piece := packed.read(_COPY_BYTES):
+                with writing_temporary(f"{what}, once unpacked"):
+                    file.write(piece)
+                    file.flush()
+                progress.advance(len(piece))
+        return DiskArray(file, what)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (*_ZIP_ERRORS, *_HEADER_ERRORS, OSError) as error:
+            raise damaged(self._label, error) from None
 
 
 def write_npz(target: IO[bytes], arrays: Mapping[str, DiskArray]) -> None:

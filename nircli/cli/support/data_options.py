@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nircli.cli.base import FILE, was_typed
-from nircli.cli.support.run_options import Fraction, path_flag
+from nircli.cli.base import FILE, active_config, was_typed
+from nircli.cli.support.run_options import Fraction, NumberOrText, path_flag
 
 if TYPE_CHECKING:
     from nircli.data.options import DataOptions
@@ -16,18 +16,33 @@ RANDOM = ("steps", "samples", "rate", "seed")
 DATA_FLAGS = ("input", "labels", "batch_first", "time_first", "hold", "bin", "clip", *RANDOM)
 
 
+class _Bin(NumberOrText):
+    """10ms. A bare number gets as far as here, to be told that it needs a unit."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from nircli.data.options import exact_bin
+
+        exact_bin(value)
+        return str(value)
+
+
 def input_options(command: _Command) -> _Command:
     options = [
         click.option(
             "--input",
             type=FILE,
             metavar="X",
-            help="A .npy of steps × samples × the Input's shape, a .npz with one for each "
-            "Input, or a file of nir.write_data.",
+            help="Steps × samples × the Input's shape, or events: a .npy, .npz, HDF5, CSV or .pt "
+            "file, or a folder of classes. FILE:NAME picks an array or a column.",
         ),
         click.option("--batch-first", is_flag=True, help="The array is samples × steps × shape."),
         click.option("--time-first", is_flag=True, help="The array is steps × samples × shape."),
-        click.option("--bin", metavar="TIME", help="Count events in steps this long: 10ms, 500us."),
+        click.option(
+            "--bin",
+            type=_Bin(),
+            metavar="TIME",
+            help="Count events in steps this long: 10ms, 500us.",
+        ),
         click.option("--clip", type=int, metavar="N", help="The most events to count in a step."),
         click.option(
             "--hold",
@@ -36,17 +51,20 @@ def input_options(command: _Command) -> _Command:
             help="The array is samples × shape: hold each for T steps.",
         ),
         click.option(
-            "--labels", type=FILE, metavar="Y.npy", help="Each sample's class, for the accuracy."
+            "--labels", type=FILE, metavar="Y", help="Each sample's class, if the input has none."
         ),
         click.option(
             "--steps",
             type=int,
-            default=100,
             metavar="N",
-            help="Steps of random spikes, without --input. [100]",
+            help="Crop or pad each sample to N steps. [the longest; 100 of random spikes]",
         ),
         click.option(
-            "--samples", type=int, default=16, metavar="N", help="Samples of random spikes. [16]"
+            "--samples",
+            type=int,
+            default=16,
+            metavar="N",
+            help="Samples of random spikes, without --input. [16]",
         ),
         click.option(
             "--rate",
@@ -63,23 +81,40 @@ def input_options(command: _Command) -> _Command:
 
 
 def input_from(flags: dict[str, Any]) -> "DataOptions":
-    """Typed flags for random spikes win over a configured input, and contradict a typed one."""
+    """Return the data flags. Where typed and configured ones conflict, the typed ones win."""
     from nircli.data.options import DataOptions
 
-    random = {name: flags[name] for name in RANDOM}
-    if typed := [name for name in RANDOM if was_typed(name)]:
-        if was_typed("input"):
-            raise click.UsageError(f"--{typed[0]} is for random spikes, which --input replaces")
-        unset = {"input": None, "batch_first": False, "hold": None, "labels": None}
-        flags = flags | {name: value for name, value in unset.items() if not was_typed(name)}
-    given, labels = path_flag(flags, "input"), path_flag(flags, "labels")
-    return DataOptions(
-        given,
-        labels,
-        flags["batch_first"],
-        flags["time_first"],
-        flags["hold"],
-        flags["bin"],
-        flags["clip"],
-        **random,
-    )
+    given = {name: flags[name] for name in DATA_FLAGS}
+    given |= {name: path_flag(flags, name) for name in ("input", "labels")}
+    if was_typed("batch_first") or was_typed("time_first"):
+        _drop_configured(given, "batch_first", "time_first")
+    # In a command's own table, `steps` is for random spikes, unless there are events to bin.
+    has_own_input = _is_in_own_table("input") and not was_typed("input")
+    is_random_length = has_own_input if was_typed("steps") else _is_in_own_table("steps")
+    is_random_length = is_random_length and given["bin"] is None
+    random = [name for name in RANDOM if was_typed(name) and (name != "steps" or is_random_length)]
+    if random and was_typed("input"):
+        raise click.UsageError(f"--{random[0]} is for random spikes, which --input replaces")
+    if random or given["input"] is None:
+        _drop_configured(given, "input", "labels", "batch_first", "time_first", "hold")
+    elif is_random_length:
+        given["steps"] = None
+    return DataOptions(**given)
+
+
+def asks_for_a_run(flags: dict[str, Any]) -> bool:
+    """Return whether the data flags ask `diff` to run the models. `[data]` alone never does."""
+    is_typed = any(was_typed(name) for name in DATA_FLAGS if name in flags)
+    return is_typed or any(map(_is_in_own_table, ("input", "labels", "hold")))
+
+
+def _is_in_own_table(name: str) -> bool:
+    config = active_config()
+    command = click.get_current_context().command.name or ""
+    return config is not None and name in config.tables.get(command, {})
+
+
+def _drop_configured(given: dict[str, Any], *names: str) -> None:
+    for name in names:
+        if not was_typed(name):
+            given[name] = False if name.endswith("_first") else None
