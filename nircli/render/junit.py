@@ -86,7 +86,7 @@ def _report_cases(report: Report) -> Iterator[TestCase]:
         if kind is ChangeClass.BEHAVIOUR:
             if report.behaviour is None:
                 continue
-            has_scores = lines and report.behaviour.stimulus
+            has_scores = lines and report.behaviour.data
             heading = [", ".join(scores(report.behaviour))] if has_scores else []
             lines = sentences(report.behaviour)
         yield _case(file, kind, [*heading, *lines], Failure if report.fails_on(kind) else None)
