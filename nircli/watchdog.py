@@ -1,32 +1,40 @@
-"""Tells a supervising process what this one is doing inside libhdf5.
+"""Tells the supervisor what the worker process is doing inside libhdf5.
 
-A damaged file can make libhdf5 crash or spin, and Python can catch neither. While a call is under
-way a CPU timer runs, whose signal kills the process; each step forward winds it up again. CPU time
-is used so that a slow disk or a suspended job is not taken for a spin. In the library, where nobody
-supervises, all of this does nothing.
+A damaged file can make libhdf5 crash or loop forever, and Python can catch neither. So each call
+gets an allowance of CPU time, which every step forward renews. A slow disk or a suspended job uses
+no CPU time, and is not taken for a loop. In the library nobody supervises, and this does nothing.
 """
 
 import mmap
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 STALL_SECONDS = 4.0
 _SLOWEST_BYTES_PER_SECOND = 20e6
-_SLOT_BYTES = 8192
-_FILE, _TEMPORARY = 0, 1
+
+# The board is memory that both processes share. These are the offsets of its notes.
+_TEXT_BYTES = 8192
+_DEADLINE, _IS_GIT_DRIVER, _HAS_FINISHED = 0, 8, 9
+_FILE, _TEMPORARY = 16, 16 + _TEXT_BYTES
+_BOARD_BYTES = _TEMPORARY + _TEXT_BYTES
 
 _board: mmap.mmap | None = None
 _lock = threading.Lock()
 _calls_under_way = 0
 
 
-def enable() -> None:
-    """Call before forking: parent and child then share the notes."""
+def enable(name: str = "") -> None:
+    """Make the board. A forked worker inherits it; on Windows, both processes give its name."""
     global _board
-    _board = mmap.mmap(-1, 2 * _SLOT_BYTES)
+    if sys.platform == "win32":
+        _board = mmap.mmap(-1, _BOARD_BYTES, tagname=name)
+    else:
+        _board = mmap.mmap(-1, _BOARD_BYTES)
 
 
 @contextmanager
@@ -38,7 +46,7 @@ def watching(file: str, nbytes: int = 0) -> Iterator[None]:
         return
     with _lock:
         _calls_under_way += 1
-        _post(_FILE, file)
+        _write_text(_FILE, file)
         beat(nbytes)
     try:
         yield
@@ -46,38 +54,78 @@ def watching(file: str, nbytes: int = 0) -> Iterator[None]:
         with _lock:
             _calls_under_way -= 1
             if not _calls_under_way:
-                signal.setitimer(signal.ITIMER_PROF, 0)
+                _allow(0)
 
 
 def beat(nbytes: int = 0) -> None:
-    """Report a step forward from inside `watching`; the next one moves about `nbytes`."""
+    """Report a step forward from inside `watching`. The next step moves about `nbytes`."""
     if _board is not None and _calls_under_way:
-        signal.setitimer(signal.ITIMER_PROF, STALL_SECONDS + nbytes / _SLOWEST_BYTES_PER_SECOND)
+        _allow(STALL_SECONDS + nbytes / _SLOWEST_BYTES_PER_SECOND)
+
+
+def _allow(seconds: float) -> None:
+    """Have this process killed after that much more CPU time, or never if it is 0."""
+    if sys.platform == "win32":
+        # Windows has no CPU timer, so the supervisor compares the time with this deadline.
+        _deadline_cell()[0] = round(1000 * (time.process_time() + seconds)) if seconds else 0
+    else:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
+def is_overdue(cpu_seconds: float) -> bool:
+    """Return whether a worker that has used this much CPU time is past its deadline."""
+    return 0 < _deadline_cell()[0] < 1000 * cpu_seconds
+
+
+def _deadline_cell() -> memoryview:
+    """Return the deadline in milliseconds as one word, which is never seen half written."""
+    assert _board is not None
+    return memoryview(_board)[_DEADLINE : _DEADLINE + 8].cast("Q")
+
+
+def last_file() -> str:
+    return _read_text(_FILE)
 
 
 def note_temporary(path: str) -> None:
     """Name the file that the supervisor should remove if this process dies; "" for none."""
-    _post(_TEMPORARY, path)
-
-
-def last_file() -> str:
-    return _posted(_FILE)
+    _write_text(_TEMPORARY, path)
 
 
 def remove_temporary() -> None:
     """Remove the file that a dead worker left half written, if there is one."""
-    if temporary := _posted(_TEMPORARY):
+    if temporary := _read_text(_TEMPORARY):
         with suppress(OSError):
-            os.unlink(temporary)  # noqa: PTH108 - pathlib would slow every start
+            os.unlink(temporary)  # noqa: PTH108 - importing pathlib would slow every start
 
 
-def _post(slot: int, text: str) -> None:
+def note_git_driver() -> None:
+    """Say that the command is one of git's drivers, which must answer even after a crash."""
     if _board is not None:
-        data = os.fsencode(text)[: _SLOT_BYTES - 1] + b"\0"
-        _board[slot * _SLOT_BYTES : slot * _SLOT_BYTES + len(data)] = data
+        _board[_IS_GIT_DRIVER] = True
 
 
-def _posted(slot: int) -> str:
+def is_git_driver() -> bool:
+    return _board is not None and bool(_board[_IS_GIT_DRIVER])
+
+
+def note_finished() -> None:
+    """Say that the exit status is the worker's own. On Windows, a killed one exits with 1."""
+    if _board is not None:
+        _board[_HAS_FINISHED] = True
+
+
+def has_finished() -> bool:
+    return _board is not None and bool(_board[_HAS_FINISHED])
+
+
+def _write_text(offset: int, text: str) -> None:
+    if _board is not None:
+        data = os.fsencode(text)[: _TEXT_BYTES - 1] + b"\0"
+        _board[offset : offset + len(data)] = data
+
+
+def _read_text(offset: int) -> str:
     if _board is None:
         return ""
-    return os.fsdecode(_board[slot * _SLOT_BYTES : (slot + 1) * _SLOT_BYTES].partition(b"\0")[0])
+    return os.fsdecode(_board[offset : offset + _TEXT_BYTES].partition(b"\0")[0])

@@ -1,10 +1,14 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# `make test-windows` runs those.
+collect_ignore = [] if sys.platform == "win32" else ["windows"]
 
 
 @pytest.fixture(autouse=True)

@@ -1,71 +1,48 @@
-"""The entry point: run the command in a child process, and explain it if libhdf5 kills that."""
+"""The entry point: run the command in a worker process, and explain it if libhdf5 kills that."""
 
 import os
-import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from nircli import watchdog
+
+if sys.platform == "win32":
+    from nircli.cli.windows_supervisor import supervise
+else:
+    from nircli.cli.supervisor import supervise
+
+if TYPE_CHECKING:
+    from nircli.errors import NirError
 
 
 def main() -> NoReturn:
     # numpy would start a BLAS thread for each core, but our own threads already fill them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _fill_closed_streams()
-    if not hasattr(os, "fork"):
-        _work()
-    # Forking before the heavy imports makes supervision cost about a millisecond.
-    watchdog.enable()
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    stopping = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, stopping)
-    supervisor, (lifeline, held) = os.getpid(), os.pipe()
-    worker = os.fork()
-    for number in stopping:
-        if worker and signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, lambda received, _: _stop(worker, received))
-    if not worker:
-        # The supervisor stops the worker and cleans up after it, even inside libhdf5.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        os.close(held)
-        _die_with(supervisor, lifeline)
-    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
-    if not worker:
-        _work()
-    os._exit(_supervise(worker))
+    # This comes before the heavy imports, so that only the worker pays for them.
+    death = supervise()
+    status = _work() if death is None else _report(death)
+    watchdog.note_finished()
+    # Everything is written and closed. Freeing it object by object would only take time.
+    os._exit(status)
 
 
 def _fill_closed_streams() -> None:
-    """Or the next file to be opened would take a stream's number, and be printed into."""
+    """Open the null device for a closed stream, or the next file would take its number."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: PTH123, SIM115 - it stays open
 
 
-def _die_with(supervisor: int, lifeline: int) -> None:
-    """The pipe closes however the supervisor ends, even by SIGKILL, and that raises SIGIO here."""
-    import fcntl
-
-    def give_up(*_: object) -> None:
-        watchdog.remove_temporary()
-        os._exit(2)
-
-    signal.signal(signal.SIGIO, give_up)
-    with suppress(OSError):
-        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    if os.getppid() != supervisor:
-        give_up()
-
-
-def _work() -> NoReturn:
+def _work() -> int:
+    """Run the command line, and return its exit status."""
     from nircli.cli import output, progress_bar
     from nircli.cli.app import run
 
     _tune()
     output.prepare_streams()
-    if sys.stderr.isatty():
+    if output.is_terminal(sys.stderr):
         progress_bar.start()
     status = 2
     with suppress(OSError):
@@ -75,12 +52,25 @@ def _work() -> NoReturn:
         sys.stderr.flush()
     if scratch := sys.modules.get("nircli.storage.scratch"):
         scratch.remove_left_over()
-    # Everything is written and closed; freeing it all object by object would only take time.
-    os._exit(status)
+    return status
+
+
+def _report(death: "NirError") -> int:
+    """Say why the worker died, and return the exit status."""
+    from nircli.cli import output
+    from nircli.cli.support import git_shield
+
+    if watchdog.is_git_driver():
+        # Run the driver again. It skips its work, and tells git in its own way.
+        git_shield.worker_death = death
+        return _work()
+    output.prepare_streams()
+    output.print_error(death)
+    return 2
 
 
 def _tune() -> None:
-    """Settings that only a program, never a library, may choose for its process."""
+    """Choose the settings that a program may change for its process, and a library may not."""
     import gc
 
     from nircli.storage import forking
@@ -93,33 +83,3 @@ def _tune() -> None:
     bytes(16 << 20)
     if hasattr(os, "fork"):
         forking.processes = min(4, os.cpu_count() or 1)
-
-
-def _stop(worker: int, received: int) -> None:
-    """End as that signal would have ended us, once nothing is left half written."""
-    with suppress(OSError):
-        os.kill(worker, signal.SIGKILL)
-        os.waitpid(worker, 0)
-    _clean_up()
-    signal.signal(received, signal.SIG_DFL)
-    os.kill(os.getpid(), received)
-
-
-def _supervise(worker: int) -> int:
-    status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-    if status >= 0:
-        return status
-    _clean_up()
-    from nircli.cli.failures import explain_death
-    from nircli.cli.output import prepare_streams, print_error
-
-    prepare_streams()
-    print_error(explain_death(-status))
-    return 2
-
-
-def _clean_up() -> None:
-    watchdog.remove_temporary()
-    with suppress(OSError):
-        if sys.stderr.isatty():
-            os.write(sys.stderr.fileno(), b"\r\x1b[K")

@@ -13,7 +13,7 @@ from nircli.storage.writer import write_graph
 
 
 def read_version(file: str, label: str) -> Graph:
-    """The model in `file`, or the one that it points to."""
+    """Read the model in `file`, or the one that it points to."""
     if not (pointer := lfs.read_pointer(Path(file))):
         return read_graph(file, label)
     with scratch_file() as model:
@@ -22,10 +22,10 @@ def read_version(file: str, label: str) -> Graph:
 
 
 def write_merged(graph: Graph, base: str, ours: str, theirs: str, path: str) -> None:
-    """Replace `ours`, with a pointer if that is how history is to hold `path`."""
-    was, here, there = (bool(lfs.read_pointer(Path(file))) for file in (base, ours, theirs))
+    """Replace `ours` with the merged model, or with its pointer if `path` is in Git LFS."""
     # A move into or out of Git LFS is merged like any other change.
-    if not (there if here == was else here):
+    deciding_side = theirs if _is_pointer(ours) == _is_pointer(base) else ours
+    if not _is_pointer(deciding_side):
         write_graph(graph, ours)
         return
     with scratch_file() as model:
@@ -34,3 +34,7 @@ def write_merged(graph: Graph, base: str, ours: str, theirs: str, path: str) -> 
         pointer = lfs.clean(model, path)
     with replacing(ours) as stream:
         stream.write(os.fsencode(pointer))
+
+
+def _is_pointer(file: str) -> bool:
+    return lfs.read_pointer(Path(file)) is not None

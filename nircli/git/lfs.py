@@ -10,14 +10,14 @@ _MOST_POINTER_BYTES = 1024
 
 
 def read_pointer(file: Path) -> str | None:
-    """The text of `file`, if that is a pointer."""
+    """Return the text of `file`, if that is a pointer."""
     with file.open("rb") as stream:
         head = stream.read(_MOST_POINTER_BYTES)
     return head.decode("ascii", "replace") if head.startswith(_POINTER_START) else None
 
 
 def smudge(pointer: str, into: Path, label: str) -> None:
-    """Write what `pointer` stands for, which Git LFS downloads if it has to."""
+    """Write the model behind `pointer`, which Git LFS downloads if it has to."""
     try:
         with into.open("wb") as stream:
             always = {"GIT_LFS_SKIP_SMUDGE": "0"}
@@ -31,7 +31,7 @@ def smudge(pointer: str, into: Path, label: str) -> None:
 
 
 def clean(model: Path, path: str) -> str:
-    """Store `model` in Git LFS, and give its pointer."""
+    """Store `model` in Git LFS, and return its pointer."""
     try:
         with model.open("rb") as stream:
             return git("lfs", "clean", stdin=stream) + "\n"

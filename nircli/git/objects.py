@@ -18,7 +18,7 @@ class _Object(NamedTuple):
 
 
 def read_object(revision: str, path: str) -> Graph:
-    """The model as a checkout of `revision` would hold it. Closing the graph frees its copy."""
+    """Read a model as a checkout of `revision` would have it. Closing the graph frees the copy."""
     label = f"{revision}:{path}"
     found = _find(revision, path)
     if found.kind != "blob":
@@ -27,9 +27,9 @@ def read_object(revision: str, path: str) -> Graph:
         try:
             with file.open("wb") as stream:
                 # Git would hold all that Git LFS gives it in memory, so pointers are kept for now.
-                later = {"GIT_LFS_SKIP_SMUDGE": "1"}
+                keep_pointers = {"GIT_LFS_SKIP_SMUDGE": "1"}
                 arguments = "--filters", f"--path={found.path}", found.id
-                git("cat-file", *arguments, stdout=stream, environment=later)
+                git("cat-file", *arguments, stdout=stream, environment=keep_pointers)
         except GitError as error:
             raise _refusal(
                 label, *error.details, hint="`git fsck`, or more room in TMPDIR"
@@ -40,26 +40,27 @@ def read_object(revision: str, path: str) -> Graph:
 
 
 def models_at(revision: str, path: str) -> list[str] | None:
-    """Every `*.nir` below a directory of `revision`, relative to it; None for anything else."""
+    """List every `*.nir` below a directory of `revision`. Return None if it is no directory."""
     try:
         found = _find(revision, path)
     except NirError:
         return None
     if found.kind != "tree":
         return None
-    entries = (
-        each.partition("\t") for each in git("ls-tree", "-rz", "--full-tree", found.id).split("\0")
-    )
-    # A submodule is a commit here, whatever its name.
-    return [
-        name for about, _, name in entries if " blob " in about and name.lower().endswith(".nir")
-    ]
+    models = []
+    for entry in git("ls-tree", "-rz", "--full-tree", found.id).split("\0"):
+        about, _, name = entry.partition("\t")
+        # A submodule is a commit here, whatever its name.
+        if " blob " in about and name.lower().endswith(".nir"):
+            models.append(name)
+    return models
 
 
 def _find(revision: str, path: str) -> _Object:
-    """As in git, `path` starts at the repository's root unless it begins with `./` or `../`.
+    """Find a file or a directory in a revision.
 
-    Where the root has no such file and the working directory has, that one is meant.
+    As in git, `path` starts at the repository's root unless it begins with `./` or `../`. If the
+    root has no such file, the working directory is tried too.
     """
     label = f"{revision}:{path}"
     try:
@@ -78,7 +79,7 @@ def _find(revision: str, path: str) -> _Object:
             raise _refusal(label, "that path is outside the repository", hint="a path inside it")
         if found := _look_up(revision, "" if place == "." else place):
             return found
-    raise _absence(revision, path)
+    raise _not_found(revision, path)
 
 
 def _look_up(revision: str, path: str) -> _Object | None:
@@ -92,7 +93,7 @@ def _look_up(revision: str, path: str) -> _Object | None:
     return None
 
 
-def _absence(revision: str, path: str) -> NirError:
+def _not_found(revision: str, path: str) -> NirError:
     label, is_index = f"{revision}:{path}", revision.partition(":")[0] == ""
     try:
         if is_index:
@@ -100,14 +101,11 @@ def _absence(revision: str, path: str) -> NirError:
         else:
             names = git("ls-tree", "-rz", "--full-tree", "--name-only", "--", revision)
     except GitError:
-        shallow = git("rev-parse", "--is-shallow-repository") == "true"
-        return _refusal(
-            label,
-            f"there is no such file, and git knows no revision '{revision}'",
-            hint="`git fetch --unshallow`, since this clone lacks older commits"
-            if shallow
-            else "`git log --oneline` or `git branch --all` for the revisions that there are",
-        )
+        hint = "`git log --oneline` or `git branch --all` for the revisions that there are"
+        if git("rev-parse", "--is-shallow-repository") == "true":
+            hint = "`git fetch --unshallow`, since this clone lacks older commits"
+        cause = f"there is no such file, and git knows no revision '{revision}'"
+        return _refusal(label, cause, hint=hint)
     if not is_index and path in names.split("\0"):
         return _refusal(
             label, "it is a submodule, or a link that leads nowhere", hint="a model's path"

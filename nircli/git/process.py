@@ -11,8 +11,8 @@ from nircli.errors import NirError
 class GitError(NirError):
     """Git ran and failed. `details` holds what it said."""
 
-    def __init__(self, command: str, status: int, complaint: str) -> None:
-        said = [line.removeprefix("fatal: ") for line in complaint.splitlines() if line.strip()]
+    def __init__(self, command: str, status: int, stderr: str) -> None:
+        said = [line.removeprefix("fatal: ") for line in stderr.splitlines() if line.strip()]
         super().__init__(f"`git {command}` failed", *said[:4])
         self.status = status
 
@@ -23,7 +23,7 @@ def git(
     stdout: IO[bytes] | None = None,
     environment: Mapping[str, str] | None = None,
 ) -> str:
-    """What git prints, less the last line's end; nothing if it prints into `stdout`."""
+    """Run git, and return its output without the last line end. With `stdout`, write it there."""
     try:
         done = subprocess.run(
             ["git", *args],

@@ -1,4 +1,4 @@
-"""Opening a model by its path, or as `REV:path`. A path costs no import and no process."""
+"""Opening a model by its path, or as `REV:path`. For a path, git is neither imported nor run."""
 
 import os
 import re
@@ -21,7 +21,7 @@ def in_git(spec: str) -> tuple[str, str] | None:
 
 
 def open_model(spec: str) -> Graph:
-    """The model in a file, or in git. Use it in a `with` block."""
+    """Open the model in a file, or in git. Use it in a `with` block."""
     if parts := in_git(spec):
         from nircli.git.objects import read_object
 

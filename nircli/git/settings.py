@@ -17,7 +17,7 @@ _GLOBAL_FILE = "core.attributesFile"
 
 @dataclass(frozen=True)
 class Scope:
-    """This repository, or all of this user's."""
+    """Where the settings go: this repository, or all repositories of this user."""
 
     flag: str
     attributes_file: Path
@@ -25,9 +25,11 @@ class Scope:
 
 def find_scope(*, is_global: bool) -> Scope:
     if is_global:
-        configured = git("config", "--global", "--includes", "--path", "--default=", _GLOBAL_FILE)
-        home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        return Scope("--global", Path(configured) if configured else home / "git" / "attributes")
+        xdg = os.environ.get("XDG_CONFIG_HOME")
+        # Git expands the ~ itself. On Windows, its home folder need not be the one of Python.
+        default = f"--default={xdg or '~/.config'}/git/attributes"
+        file = git("config", "--global", "--includes", "--path", default, _GLOBAL_FILE)
+        return Scope("--global", Path(file))
     try:
         # This file wins over an LFS line in the tracked .gitattributes, and needs no commit.
         return Scope("--local", Path(git("rev-parse", "--git-path", "info/attributes")))
@@ -40,7 +42,7 @@ def find_scope(*, is_global: bool) -> Scope:
 
 
 def install(scope: Scope) -> bool:
-    """Whether anything had to change. The keys go first, so that the line never names nothing."""
+    """Set the keys and then add the line that uses them. Return whether anything changed."""
     stale = {key: value for key, value in _keys().items() if _configured(scope, key) != value}
     for key, value in stale.items():
         git("config", scope.flag, "--replace-all", key, value)
@@ -54,7 +56,7 @@ def install(scope: Scope) -> bool:
 
 
 def uninstall(scope: Scope) -> bool:
-    """Whether there was anything to remove."""
+    """Remove the line and the keys. Return whether there were any."""
     lines = _read_lines(scope)
     if has_line := any(map(_is_ours, lines)):
         _write_lines(scope, [line for line in lines if not _is_ours(line)])
@@ -65,7 +67,7 @@ def uninstall(scope: Scope) -> bool:
 
 
 def is_overridden() -> bool:
-    """Whether the repository here, if there is one, gives `*.nir` to other drivers."""
+    """Return whether the repository here, if there is one, gives `*.nir` to other drivers."""
     try:
         answers = git("check-attr", "diff", "merge", "--", "model.nir")
     except GitError:

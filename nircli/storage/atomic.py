@@ -13,91 +13,136 @@ from typing import BinaryIO
 
 from nircli import ledger, watchdog
 from nircli.errors import NirError
-from nircli.storage.source import close_readers
+from nircli.storage.room import is_out_of_room
+from nircli.storage.scratch import scratch_file
+from nircli.storage.source import readers_of
 
-_TRIES_FOR_A_TURN = 200
+# How long to wait for another process to unlock the folder, or on Windows to close the file.
+WAIT_SECONDS = 2.0
+_RETRY_SECONDS = 0.01
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` if the block ends well, and vanishes if not.
+    """Open a new file that replaces `path` if the block ends well, and is removed if not.
 
-    A symlink is followed, and the old file's mode, owner and extended attributes are kept. Refused
-    are a read-only file, an input of the command, and a model that changed since it was read.
+    A symlink is followed, and the old file's mode, owner and extended attributes are kept. This
+    refuses a read-only file, and whatever the ledger refuses.
     """
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".nir-{secrets.token_hex(6)}.tmp")
     try:
-        _refuse_unfit(target, path)
+        ledger.check_write(Path(path))
+        _check_writable(target, path)
         watchdog.note_temporary(str(temporary))
         try:
             with temporary.open("x+b") as file:
                 if target.exists():
-                    _inherit(target, temporary)
+                    _copy_owner_and_mode(target, temporary)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            with _taking_turns(target.parent):
-                ledger.check_write(Path(path))
-                _move(temporary, target)
+            if sys.platform == "win32":
+                _move_when_closed(temporary, target, path)
+            else:
+                _move(temporary, target, path)
         finally:
             temporary.unlink(missing_ok=True)
             watchdog.note_temporary("")
     except OSError as error:
-        raise NirError(
-            f"cannot write {path}",
-            error.strerror or str(error),
-            "nothing was changed",
-            hint="check that its folder exists, is writable and has room",
-        ) from None
+        cause, hint = error.strerror or str(error), "check that its folder exists and is writable"
+        if is_out_of_room(error):
+            cause, hint = f"there is no room for it: {cause}", "free some space, or another disk"
+        raise NirError(f"cannot write {path}", cause, "nothing was changed", hint=hint) from None
 
 
-def _refuse_unfit(target: Path, path: str | os.PathLike[str]) -> None:
+def _check_writable(target: Path, name: str | os.PathLike[str]) -> None:
     if not target.exists():
         return
-    ledger.check_write(Path(path))
     mode = target.stat().st_mode
     if not stat.S_ISREG(mode):
-        raise NirError(f"cannot write {path}", "it is not a regular file", hint="a file's name")
+        raise NirError(f"cannot write {name}", "it is not a regular file", hint="a file's name")
     # The mode is read as well, because root may write to anything.
     if not mode & 0o222 or not os.access(target, os.W_OK):
-        raise NirError(f"cannot write {path}", "it is read-only", hint="`chmod u+w`, or -o OTHER")
+        command = "attrib -r" if sys.platform == "win32" else "chmod u+w"
+        raise NirError(f"cannot write {name}", "it is read-only", hint=f"`{command}`, or -o OTHER")
 
 
-def _inherit(old: Path, new: Path) -> None:
-    """Only root may give a file away, but anyone may keep a group that they are in."""
-    status = old.stat()
-    for owner in (status.st_uid, -1) if hasattr(os, "chown") else ():
-        with suppress(OSError):
-            os.chown(new, owner, status.st_gid)
-            break
+def _copy_owner_and_mode(old: Path, new: Path) -> None:
+    if sys.platform != "win32":
+        status = old.stat()
+        try:
+            os.chown(new, status.st_uid, status.st_gid)
+        except OSError:
+            # Only root may give a file away, but anyone may keep a group that they are in.
+            with suppress(OSError):
+                os.chown(new, -1, status.st_gid)
     shutil.copystat(old, new)
     os.utime(new)
 
 
-@contextmanager
-def _taking_turns(folder: Path) -> Iterator[None]:
-    """Lock the folder, where the system can: libhdf5 has its own locks on the file."""
-    with ExitStack() as held:
-        if sys.platform != "win32":
+def _move(temporary: Path, target: Path, name: str | os.PathLike[str]) -> None:
+    """Put the new file in place. The lock keeps other edits out between the check and the move."""
+    with ExitStack() as lock:
+        # Go on without the lock in the end: our caller may hold it, as `flock . nir ...` does.
+        for _ in _attempts():
+            if not _is_busy(target.parent, lock):
+                break
+        ledger.check_write(Path(name))
+        temporary.replace(target)
+
+
+def _is_busy(folder: Path, lock: ExitStack) -> bool:
+    """Try to lock the folder until `lock` is closed, and return whether another process has it.
+
+    The file itself cannot be locked, because libhdf5 has its own locks on it.
+    """
+    try:
+        if sys.platform == "win32":
+            # Windows removes this file when it is closed, even if the process is killed.
+            flags = os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
+            lock.callback(os.close, os.open(folder / ".nir-lock", flags))
+        else:
             import fcntl
 
-            with suppress(OSError):
-                descriptor = os.open(folder, os.O_RDONLY)
-                held.callback(os.close, descriptor)
-                # Not for ever: whoever started us may hold it, as `flock . nir ...` does.
-                for _ in range(_TRIES_FOR_A_TURN):
-                    with suppress(BlockingIOError):
-                        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        break
-                    time.sleep(0.01)
-        yield
-
-
-def _move(temporary: Path, target: Path) -> None:
-    try:
-        temporary.replace(target)
+            descriptor = os.open(folder, os.O_RDONLY)
+            lock.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, FileExistsError):
+        return True
     except PermissionError:
-        # Windows replaces no file that is open, and an edit in place is still reading this one.
-        close_readers(target)
-        temporary.replace(target)
+        # On Windows, this means that the lock file is just being removed.
+        return sys.platform == "win32"
+    except OSError:
+        # This file system has no locks.
+        return False
+    return False
+
+
+def _move_when_closed(temporary: Path, target: Path, name: str | os.PathLike[str]) -> None:
+    """Move the new file as soon as nobody has the old one open, which Windows requires."""
+    # Graphs that were read from the old file go on with a copy, so they stay usable.
+    for source in readers_of(target):
+        with scratch_file() as copy:
+            shutil.copyfile(target, copy)
+            source.switch_to(copy)
+    watchdog.note_temporary(str(temporary))
+    for _ in _attempts():
+        with suppress(PermissionError):
+            _move(temporary, target, name)
+            return
+    raise NirError(
+        f"cannot write {name}",
+        "another program has it open, or you may not replace it",
+        "nothing was changed",
+        hint="close it there (in a notebook, `graph.close()`), or -o OTHER",
+    )
+
+
+def _attempts() -> Iterator[None]:
+    """Yield at once, and then after each short pause, until the time to wait is over."""
+    end = time.monotonic() + WAIT_SECONDS
+    yield
+    while time.monotonic() < end:
+        time.sleep(_RETRY_SECONDS)
+        yield

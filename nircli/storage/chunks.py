@@ -1,12 +1,14 @@
-"""The fast paths: values read where they lie, and gzip chunks compared as they are or inflated.
+"""The fast paths: reading values straight from the file, and comparing or inflating gzip chunks.
 
 They take only a standard number type, stored plain or in gzip chunks that were all written.
-Anything else (shuffle, checksums, other filters, fill values) is left to libhdf5. That says where
-the bytes lie, and they are then read without it: threads that queue for h5py's lock are slower than
+Anything else (shuffle, checksums, other filters, fill values) is left to libhdf5. Here it only says
+where the bytes are, and we read them ourselves: threads that wait for h5py's lock are slower than
 one thread.
 """
 
 import os
+import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -23,6 +25,8 @@ from nircli.model.tensor import Array
 _LARGEST_CHUNK_BYTES = 64 << 20
 _MOST_CHUNKS = 200_000
 _GAP_TO_READ_THROUGH = 8192
+# Windows has no pread, so there a seek and its read must stay together.
+_seeking = threading.Lock()
 
 Corner = tuple[int, ...]
 # The offset and the size of each chunk in the file.
@@ -34,7 +38,7 @@ Stored = tuple[bytes, int, int]
 
 @dataclass(frozen=True)
 class GzipLayout:
-    """Equal chunks of two datasets mean equal values only if their layouts are equal."""
+    """How a dataset is cut into chunks. Equal chunks mean equal values only in equal layouts."""
 
     dtype: np.dtype[Any]
     shape: Shape
@@ -52,7 +56,7 @@ class GzipLayout:
         return product(*self._starts(box))
 
     def inflate(self, box: Slices, stored: Sequence[Stored]) -> Array:
-        """The values in `box`, from its chunks in the order of `corners`."""
+        """Return the values in `box`, from its chunks in the order of `corners`."""
         nbytes = self.chunk_bytes
         try:
             raw = b"".join(
@@ -99,7 +103,7 @@ class PlainLayout:
 
 def plain_layout(dataset: h5py.h5d.DatasetID, file: h5py.File) -> PlainLayout | None:
     is_plain = dataset.get_create_plist().get_layout() == h5py.h5d.CONTIGUOUS
-    if not (is_plain and _is_standard(dataset) and hasattr(os, "pread")) or file.userblock_size:
+    if not (is_plain and _is_standard(dataset)) or file.userblock_size:
         return None
     offset, nbytes = dataset.get_offset(), prod(dataset.shape) * dataset.dtype.itemsize
     is_whole = offset and dataset.get_storage_size() == nbytes
@@ -128,12 +132,11 @@ def gzip_layout(dataset: h5py.h5d.DatasetID, file: h5py.File) -> GzipLayout | No
     if len(layout.chunks) != dataset.rank or not 0 < layout.chunk_bytes <= _LARGEST_CHUNK_BYTES:
         return None
     count = prod(-(-n // step) for n, step in zip(layout.shape, layout.chunks, strict=True))
-    is_possible = hasattr(os, "pread") and hasattr(dataset, "chunk_iter")
-    return layout if is_possible and count <= _MOST_CHUNKS else None
+    return layout if hasattr(dataset, "chunk_iter") and count <= _MOST_CHUNKS else None
 
 
 def chunk_index(dataset: h5py.h5d.DatasetID, layout: GzipLayout) -> ChunkIndex:
-    """Leaves out a chunk that may not be plain gzip, and all if the index is not sound."""
+    """Return where each plain gzip chunk is; nothing if the file's index is damaged."""
     found: list[Any] = []
 
     def note(info: Any) -> bool | None:
@@ -153,7 +156,7 @@ def chunk_index(dataset: h5py.h5d.DatasetID, layout: GzipLayout) -> ChunkIndex:
 
 
 def read_chunks(descriptor: int, places: Sequence[Place]) -> list[Stored]:
-    """The stored bytes of each chunk, neighbours in one read."""
+    """Return the stored bytes of each chunk. Neighbours are fetched in one read."""
     runs: list[list[Place]] = []
     end = -_GAP_TO_READ_THROUGH - 1
     for place in places:
@@ -170,12 +173,18 @@ def read_chunks(descriptor: int, places: Sequence[Place]) -> list[Stored]:
 
 
 def are_alike(ours: Sequence[Stored], theirs: Sequence[Stored]) -> bool:
-    """For chunks of equal sizes. `startswith` compares without making a copy."""
+    """Compare chunks of equal sizes. `startswith` does it without making a copy."""
     pairs = zip(ours, theirs, strict=True)
     return all(run.startswith(memoryview(other)[a:b], at) for (run, at, _), (other, a, b) in pairs)
 
 
 def _bytes_at(descriptor: int, offset: int, length: int) -> bytes:
-    if len(data := os.pread(descriptor, length, offset)) != length:
+    if sys.platform == "win32":
+        with _seeking:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            data = os.read(descriptor, length)
+    else:
+        data = os.pread(descriptor, length, offset)
+    if len(data) != length:
         raise ValueError("its values lie past the end of the file")
     return data

@@ -1,4 +1,4 @@
-"""Sharing the walk of a large file among processes, since h5py admits one thread at a time."""
+"""Sharing the walk of a large file among processes, since h5py runs one thread at a time."""
 
 import io
 import os
@@ -20,10 +20,10 @@ processes = 1
 def forked(
     jobs: Sequence[Callable[[], _Result]], shared: object
 ) -> Iterator[list[Callable[[], _Result | None]]]:
-    """Start each job in a process, and give a function for each that waits for its result.
+    """Start each job in a process, and yield a function for each that waits for its result.
 
-    A result is None if the job failed in any way: the caller then does it again itself, and meets
-    the error where it can be reported. Results refer to `shared` rather than holding a copy.
+    A result is None if the job failed in any way: the caller then does it again itself, and can
+    report the error. Results refer to `shared` rather than holding a copy.
     """
     with ExitStack() as children:
         yield [children.enter_context(_child(job, shared)) for job in jobs]

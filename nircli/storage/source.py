@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterator
@@ -17,7 +18,9 @@ from nircli.model.names import path_text
 
 _Kept = TypeVar("_Kept")
 _MOST_RECENT = 4
-_METADATA_CACHE_BYTES, _CACHE_BYTES_FOR_A_LINK, _MOST_CACHE_BYTES = 2 << 20, 32, 64 << 20
+_METADATA_CACHE_BYTES = 2 << 20
+_CACHE_BYTES_FOR_A_LINK = 32
+_MOST_CACHE_BYTES = 64 << 20
 _EXPORT_AGAIN = "export the model again, or restore the file from version control"
 # h5py turns libhdf5's complaints into whichever of these seems nearest.
 HDF5_ERRORS = (OSError, RuntimeError, ValueError, KeyError, TypeError, OverflowError, MemoryError)
@@ -36,7 +39,7 @@ class Source:
         self.identity = ledger.identity(status)
         ledger.note_model(path, self.identity)
         self._connect(path)
-        _OPEN.add(self)
+        _SOURCES.add(self)
 
     def _connect(self, path: Path) -> None:
         try:
@@ -45,7 +48,19 @@ class Source:
                 self.descriptor: int = self.file.id.get_vfd_handle()
         except HDF5_ERRORS as error:
             raise self._diagnosis(path, error) from None
+        if sys.platform == "win32":
+            # A read moves the position there, and libhdf5 expects to find its own unchanged.
+            self.descriptor = os.open(path, os.O_RDONLY | os.O_BINARY)
+            self._close_descriptor = weakref.finalize(self, os.close, self.descriptor)
         self.closed = False
+
+    def close(self) -> None:
+        self.closed = True
+        self._recent.clear()
+        with watchdog.watching(self.label):
+            self.file.close()
+        if sys.platform == "win32":
+            self._close_descriptor()
 
     @contextmanager
     def reopened(self) -> Iterator[None]:
@@ -61,14 +76,13 @@ class Source:
         finally:
             self.close()
 
-    def close(self) -> None:
-        self.closed = True
-        self._recent.clear()
-        with watchdog.watching(self.label):
-            self.file.close()
+    def switch_to(self, copy: Path) -> None:
+        """Close the file, and read from an exact copy of it from now on."""
+        self.close()
+        self._connect(copy)
 
     def make_room(self, links: int) -> None:
-        """A group's names are one cache entry, read again at each look-up unless it fits."""
+        """Grow libhdf5's cache to hold a group's names, or it reads them again at each look-up."""
         cache = self.file.id.get_mdc_config()
         size = min(_METADATA_CACHE_BYTES + _CACHE_BYTES_FOR_A_LINK * links, _MOST_CACHE_BYTES)
         if size > cache.max_size:
@@ -77,7 +91,7 @@ class Source:
             self.file.id.set_mdc_config(cache)
 
     def recent(self, key: Hashable, make: Callable[[], _Kept]) -> _Kept:
-        """Open datasets and chunk indexes take memory, so only the latest few are kept."""
+        """Cache an open dataset or a chunk index. They are large, so only a few are kept."""
         with self._lock:
             kept: _Kept = self._recent.pop(key) if key in self._recent else make()
             self._recent[key] = kept
@@ -112,7 +126,7 @@ class Source:
 
     @contextmanager
     def reading(self, place: bytes, nbytes: int = 0) -> Iterator[None]:
-        """Wraps calls into libhdf5: watches them, and words their failures."""
+        """Watch the calls into libhdf5 in the block, and explain their failures."""
         if self.closed:
             raise self.refusal("it has been closed", hint="use the graph inside its `with` block")
         try:
@@ -158,14 +172,16 @@ class Source:
         return self.refusal("it is damaged or incomplete", f"HDF5 says: {error}")
 
 
-_OPEN = weakref.WeakSet[Source]()
+_SOURCES = weakref.WeakSet[Source]()
 
 
-def close_readers(path: Path) -> None:
-    """Close every handle that this process has on a file."""
-    inode = ledger.identity(path.stat()).file
-    for source in [each for each in _OPEN if each.identity.file == inode and not each.closed]:
-        source.close()
+def readers_of(path: Path) -> list[Source]:
+    """Return the sources that have this file open."""
+    if not path.exists():
+        return []
+    status = path.stat()
+    still_open = [source for source in _SOURCES if not source.closed]
+    return [each for each in still_open if os.path.samestat(os.fstat(each.descriptor), status)]
 
 
 def holds_model(path: Path) -> bool:
@@ -207,7 +223,7 @@ def _open(path: Path) -> h5py.File:
 
 
 def decode(name: bytes) -> str:
-    """Bytes that are not UTF-8 survive the round trip through `encode`."""
+    """Return a name as text. `encode` gives the same bytes back, even if they are not UTF-8."""
     return name.decode("utf-8", "surrogateescape")
 
 

@@ -1,7 +1,6 @@
 """The command as a process: supervision, signals, pipes, terminals and start-up."""
 
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -13,39 +12,35 @@ from nircli import __version__
 from nircli.cli.registry import NAMES
 from tests.support.command import NIR, run, run_process
 from tests.support.models import fixture
+from tests.support.system import not_on_windows
+from tests.support.trouble import CRASH, HANG, while_writing
 
 DIFF = ["diff", str(fixture("before")), str(fixture("after"))]
 
 
-def patched(statement, *args):
-    """The command, with `statement` run at the point where it works inside libhdf5."""
-    script = f"""
-import os, sys, time
-from nircli import progress, watchdog
-from nircli.cli.main import main
-from nircli.storage import writer
-watchdog.STALL_SECONDS = 0.3
-def trouble(*_):
-    {statement}
-writer._Writer.file = trouble
-main()
-"""
-    return [sys.executable, "-c", script, "stamp", str(fixture("before")), "-o", "out.nir", *args]
-
-
-@pytest.mark.parametrize(
-    ("statement", "cause"),
-    [("os.kill(os.getpid(), 11)", "crashed"), ("while True: pass", "stopped making progress")],
-)
-def test_a_crash_or_a_spin_in_libhdf5_is_exit_2(statement, cause):
-    done = subprocess.run(patched(statement), capture_output=True, text=True, timeout=120)
+@pytest.mark.parametrize(("statement", "cause"), [(CRASH, "crashed"), (HANG, "stopped making")])
+def test_a_crash_or_a_hang_in_libhdf5_is_exit_2(statement, cause):
+    done = subprocess.run(while_writing(statement), capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and "before.nir" in done.stderr and cause in done.stderr
     assert not list(Path().iterdir())
 
 
+def test_waiting_is_no_hang():
+    done = subprocess.run(while_writing("time.sleep(1.5)"), capture_output=True, timeout=120)
+    assert done.returncode == 0
+
+
+def test_a_worker_that_is_killed_gives_no_verdict():
+    command = while_writing("os.kill(os.getpid(), 15)")
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and "the work was killed" in done.stderr
+    assert not list(Path().iterdir())
+
+
+@not_on_windows("signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_nothing_behind(number):
-    command = patched("print('writing', flush=True); time.sleep(600)")
+    command = while_writing("print('writing', flush=True); time.sleep(600)")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
     def as_from_a_shell():
@@ -60,7 +55,7 @@ def test_an_interrupt_leaves_nothing_behind(number):
 
 
 def on_a_terminal(command, until=None, **environment):
-    master, terminal = pty.openpty()
+    master, terminal = os.openpty()
     environment = {**os.environ, "TERM": "xterm", **environment}
     seen = b""
     with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment) as process:
@@ -75,11 +70,13 @@ def on_a_terminal(command, until=None, **environment):
     return seen
 
 
+@not_on_windows("pseudo-terminals")
 def test_long_work_shows_a_progress_bar_on_a_terminal():
-    command = patched("progress.advance(progress.running[-1].total // 2); time.sleep(60)")
+    command = while_writing("progress.advance(progress.running[-1].total // 2); time.sleep(60)")
     assert b"Writing out.nir" in on_a_terminal(command, until=b"50%")
 
 
+@not_on_windows("pseudo-terminals")
 def test_colour_on_a_terminal_unless_no_color():
     assert b"\x1b[1;32m+ 2" in on_a_terminal([*NIR, *DIFF])
     assert b"\x1b[1;32m+ 2" not in on_a_terminal([*NIR, *DIFF], NO_COLOR="1")
@@ -93,13 +90,29 @@ def test_a_closed_pipe_is_quiet():
     assert (done.returncode, done.stderr) == (2, b"")
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
 def test_a_full_disk_is_an_error():
     with Path("/dev/full").open("w") as full:
         done = subprocess.run([*NIR, *DIFF], stdout=full, stderr=subprocess.PIPE, text=True)
-    assert (
-        done.returncode == 2 and "No space left" in done.stderr and "Traceback" not in done.stderr
-    )
+    assert done.returncode == 2 and "no room" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_redirected_output_is_utf8_with_plain_line_ends():
+    printed = subprocess.run([*NIR, *DIFF], capture_output=True).stdout
+    assert printed.decode() == run(*DIFF, expect=1).stdout and "→".encode() in printed
+
+
+def test_a_warning_to_the_null_device_changes_nothing():
+    command = [*NIR, "stamp", fixture("before"), "-o", "out.nir"]
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode == 0 and b"warning" in done.stderr
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    assert subprocess.run(command, **quiet).returncode == 0
+
+
+@pytest.mark.parametrize("name", [os.devnull, "/dev/null"])
+def test_a_report_to_the_null_device(name):
+    assert run(*DIFF, "-o", name, expect=1).stdout == "" and not list(Path().iterdir())
 
 
 def test_a_terminal_that_is_not_utf8():

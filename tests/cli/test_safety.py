@@ -18,6 +18,7 @@ from nircli.storage import scratch, writer
 from tests.support.command import NIR, run, run_process
 from tests.support.git import commit, git, init
 from tests.support.models import chain, fixture, linear, scale, write
+from tests.support.system import not_on_windows, symlink
 
 EDIT = ["replace", "m.nir", "--node", "1", "--set", "v_threshold=2", "--in-place"]
 
@@ -56,8 +57,9 @@ def test_of_many_edits_at_once_exactly_those_that_exit_0_land():
     assert 0 in statuses and statuses == [0 if field(n, "scale") == 2 else 2 for n in names]
 
 
-@pytest.mark.parametrize("sign", [signal.SIGKILL, signal.SIGQUIT])
-def test_a_worker_ends_with_its_command(sign):
+@not_on_windows("signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGQUIT"])
+def test_a_worker_ends_with_its_command(name):
     weight = np.random.default_rng(0).random((2500, 2500), "f4")
     before = Path(write("m.nir", chain(2500, fc=linear(weight)))).read_bytes()
     line = [*NIR, "replace", "m.nir", "--node", "fc", "--set", "weight*=2", "--in-place"]
@@ -65,33 +67,47 @@ def test_a_worker_ends_with_its_command(sign):
     with subprocess.Popen(line, stdout=subprocess.PIPE, preexec_fn=hears_quit) as edit:
         while not list(Path().glob(".nir-*")) and edit.poll() is None:
             time.sleep(0.005)
-        edit.send_signal(sign)
+        edit.send_signal(getattr(signal, name))
         edit.stdout.read()  # which ends when the worker has
     assert Path("m.nir").read_bytes() == before and not list(Path().glob(".nir-*"))
+
+
+def assert_refused(line):
+    before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+    assert "cannot write" in run(*line.split(), expect=2).stderr
+    assert before == {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        "diff HEAD:model.nir m.nir -o model.nir",
         "show m.nir -o other.h5",
         "check m.nir -o nir.toml",
+        "check m.nir w.npy -o w.npy",
         "run m.nir --steps 2 --save other.h5",
         "replace m.nir --node 0 --set weight=@w.npy -o w.npy",
-        "replace m.nir --node 0 --set weight=@w.npy --log link --in-place",
+        "replace m.nir --node 0 --set weight=@w.npy --log same.npy --in-place",
         "replace m.nir --node 0 --set bias=0 --log other.h5 --in-place",
     ],
 )
 def test_no_output_takes_the_place_of_a_model_or_an_input(model, line):
-    init()
-    commit(model.read_bytes(), "model.nir")
     shutil.copyfile(model, "other.h5")
     np.save("w.npy", np.ones((16, 12), "f4"))
-    Path("link").symlink_to("w.npy")
+    os.link("w.npy", "same.npy")
     Path("nir.toml").write_text("[check]\n")
-    before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
-    assert "cannot write" in run(*line.split(), expect=2).stderr
-    assert before == {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+    assert_refused(line)
+
+
+def test_a_report_on_a_revision_does_not_replace_the_working_copy(model):
+    init()
+    commit(model.read_bytes(), "model.nir")
+    assert_refused("diff HEAD:model.nir m.nir -o model.nir")
+
+
+def test_a_log_does_not_replace_an_input_through_a_symlink(model):
+    np.save("w.npy", np.ones((16, 12), "f4"))
+    symlink("link", "w.npy")
+    assert_refused("replace m.nir --node 0 --set weight=@w.npy --log link --in-place")
 
 
 def test_a_recording_may_be_saved_again(model):
@@ -109,6 +125,7 @@ def test_a_full_output_does_not_undo_the_status_of_an_edit(model):
     assert (done.returncode, field("1", "v_threshold")) == (0, 2) and "is written" in done.stderr
 
 
+@not_on_windows("sh")
 @pytest.mark.parametrize(("other", "status"), [("snn_base", 0), ("snn_trained", 1)])
 def test_the_verdict_needs_no_streams(model, other, status):
     line = ["sh", "-c", '"$@" <&- >&- 2>&-', "sh", *NIR, "diff", model, fixture(other)]
@@ -143,51 +160,28 @@ def test_a_missing_filter_is_named(size):
     assert "filter 400" in run("hash", "m.nir", expect=2).stderr
 
 
-@pytest.fixture
-def windows_rules(monkeypatch):
-    """An open file can be neither replaced nor removed."""
-    if sys.platform != "linux":
-        pytest.skip("it needs /proc")
-
-    def guarded(action, operand):
-        def act(*paths, **options):
-            opened = {os.path.realpath(each) for each in Path("/proc/self/fd").iterdir()}
-            if os.path.realpath(paths[operand]) in opened:
-                raise PermissionError(13, "The file is being used by another process")
-            return action(*paths, **options)
-
-        return act
-
-    monkeypatch.setattr(Path, "replace", guarded(Path.replace, 1))
-    monkeypatch.setattr(Path, "unlink", guarded(Path.unlink, 0))
-
-
-@pytest.mark.usefixtures("windows_rules")
-def test_edits_merges_and_revisions_where_open_files_are_held(model, tmp_path, monkeypatch):
+def test_a_graph_outlives_the_file_that_it_replaces(tmp_path, monkeypatch):
     (temporary := tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(temporary))
-    init()
-    commit(model.read_bytes(), "model.nir")
-    assert not run(*EDIT).stderr
-    assert not run("fix", model, "--for-nir", "1.0.4", "--in-place").stderr
-    run("replace", "model.nir", "--node", "3", "--set", "v_threshold=3", "--in-place")
-    run("merge", "HEAD:model.nir", model, "model.nir", "-o", model)
-    assert (field("1", "v_threshold"), field("3", "v_threshold")) == (2, 3)
+    weight = np.random.default_rng(0).random((300, 300), "f4")
+    write("m.nir", chain(300, fc=linear(weight)))
+    with nircli.load("m.nir") as old:
+        nircli.save(fixture("snn_base"), "m.nir")
+        assert np.array_equal(old["fc"].fields["weight"].read(), weight)
+    assert field("1", "v_threshold") == 1
     scratch.remove_left_over()
     assert not list(temporary.iterdir())
 
 
-def test_windows_spellings(model, monkeypatch):
-    assert "git" not in run("show", "C:\\x.nir", expect=2).stderr
+def test_a_merge_into_one_of_its_inputs(model):
+    run(*EDIT)
+    run("replace", fixture("snn_base"), "--node", "3", "--set", "v_threshold=3", "-o", "theirs.nir")
+    assert not run_process("merge", fixture("snn_base"), model, "theirs.nir", "-o", model).stderr
+    assert (field("1", "v_threshold"), field("3", "v_threshold")) == (2, 3)
+
+
+def test_a_wildcard_that_the_shell_left_alone(model):
     assert "2 files" in run("check", "*.nir", shutil.copyfile(model, "b.h5")).stdout
-    init()
-    Path("models").mkdir()
-    commit(model.read_bytes(), "models/a.nir")
-    with monkeypatch.context() as windows:
-        windows.setattr("nircli.git.revisions.os", type("os", (), {"sep": "\\", "path": os.path}))
-        windows.setattr(os, "devnull", "nul")
-        run("diff", "HEAD:models\\a.nir", model)
-        run("merge", "NUL", model, model, "-o", "out.nir")
 
 
 def test_a_submodule_is_no_model(model):

@@ -11,6 +11,7 @@ from nircli.git.revisions import open_model
 from tests.support.command import run
 from tests.support.git import MODEL, commit, git, init, put
 from tests.support.models import fixture
+from tests.support.system import not_on_windows, program, symlink
 
 
 def assert_is(spec, version):
@@ -31,7 +32,7 @@ def test_commits_and_the_index_need_no_install(lfs):
 def test_paths_from_a_subdirectory(monkeypatch):
     init()
     put("snn_pruned", "sub/m.nir"), put("snn_trained", "sub/only.nir")
-    Path("link.nir").symlink_to("sub/only.nir")
+    symlink("link.nir", "sub/only.nir")
     commit("snn_base", "m.nir")
     monkeypatch.chdir("sub")
     assert_is("HEAD:m.nir", "snn_base")
@@ -41,6 +42,7 @@ def test_paths_from_a_subdirectory(monkeypatch):
     assert_is("HEAD:link.nir", "snn_trained")
 
 
+@not_on_windows("colons in file names")
 def test_an_existing_file_wins():
     init()
     commit("snn_base", "m.nir"), put("snn_pruned", "HEAD:m.nir")
@@ -76,13 +78,18 @@ def test_what_cannot_be_found_is_named(spec, said):
     assert f"cannot read {spec}\n" in error and said in error
 
 
-def test_no_repository_and_no_git(tmp_path, monkeypatch):
+def test_no_repository(tmp_path, monkeypatch):
+    program("git")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     assert "no git repository" in run("show", "HEAD:m.nir", expect=2).stderr
+
+
+def test_no_git(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "cannot run git" in run("show", "HEAD:m.nir", expect=2).stderr
 
 
+@not_on_windows("way to remove an open file")
 def test_the_copy_has_no_name_once_it_is_open(tmp_path, monkeypatch):
     init()
     put(b"text", "bad.nir"), commit("snn_base")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.command import run
 from tests.support.git import commit, git, init
+from tests.support.system import program
 
 ATTRIBUTES = Path(".git/info/attributes")
 
@@ -50,6 +51,7 @@ def test_from_a_subdirectory_of_a_linked_worktree(monkeypatch):
 
 @pytest.mark.parametrize("own_file", [False, True])
 def test_global(tmp_path, monkeypatch, own_file):
+    program("git")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     if own_file:
@@ -71,6 +73,7 @@ def test_an_lfs_line_beats_a_global_install_but_not_a_local_one(tmp_path, monkey
 
 
 def test_outside_a_repository(tmp_path, monkeypatch):
+    program("git")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     error = run("git", "install", expect=2).stderr
     assert "no git repository" in error and "--global" in error

@@ -9,8 +9,12 @@ import pytest
 from nircli import NirError, diff, load
 from nircli.storage import forking, walk
 from tests.support.models import chain, scale, write
+from tests.support.system import not_on_windows
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
+    not_on_windows("fork"),
+]
 
 
 @pytest.fixture

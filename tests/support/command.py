@@ -30,7 +30,7 @@ def run_json(*args, expect=0):
 def run_process(*args, expect=0, **options):
     """In a process of its own; `options` go to `subprocess.run`."""
     command = [*NIR, *map(str, args)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
     return _checked(done, expect)
 
 

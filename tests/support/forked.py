@@ -1,6 +1,7 @@
 """Runs many command lines, each in a process of its own, without starting Python for each.
 
 Give it a JSON list of them. It prints each one's exit status and standard error.
+Windows has no fork, so there Python is started for each after all.
 """
 
 import importlib
@@ -8,6 +9,7 @@ import json
 import os
 import pkgutil
 import signal
+import subprocess
 import sys
 import tempfile
 
@@ -17,7 +19,13 @@ from nircli.cli.main import main
 HANG_SECONDS = 60
 
 
-def outcome(words):
+def started(words):
+    command = [sys.executable, "-m", "nircli", *words]
+    done = subprocess.run(command, capture_output=True, timeout=HANG_SECONDS)
+    return done.returncode, done.stderr.decode(errors="replace")
+
+
+def forked(words):
     with tempfile.TemporaryFile() as errors:
         if not (child := os.fork()):
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -34,4 +42,5 @@ if __name__ == "__main__":
     for module in pkgutil.walk_packages(nircli.__path__, "nircli."):
         if "__main__" not in module.name and ".html" not in module.name:
             importlib.import_module(module.name)
+    outcome = forked if hasattr(os, "fork") else started
     print(json.dumps([outcome(words) for words in json.load(sys.stdin)]))

@@ -13,10 +13,10 @@ MODEL = "my model.nir"
 def git(*args, expect=0, environment=None, **options):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     done = subprocess.run(
-        ["git", *identity, *args],
+        [program("git"), *identity, *args],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        text=True,
+        encoding="utf-8",
         timeout=300,
         env={**os.environ, **(environment or {})},
         **options,

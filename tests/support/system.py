@@ -1,10 +1,28 @@
-"""For tests that need a system program or the package index."""
+"""For tests that need a system program, the package index, or a certain kind of system."""
 
 import os
 import shutil
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
+
+WINDOWS = sys.platform == "win32"
+
+
+def not_on_windows(what):
+    """Mark a test that needs something that Windows does not have."""
+    return pytest.mark.skipif(WINDOWS, reason=f"Windows has no {what}")
+
+
+def symlink(name, target):
+    """Make a symbolic link, or skip the test: Windows needs a privilege, and Wine makes none."""
+    with suppress(OSError):
+        Path(name).symlink_to(target)
+    if not Path(name).is_symlink():
+        unavailable("symbolic links cannot be made here")
 
 
 def unavailable(reason):

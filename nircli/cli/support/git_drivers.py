@@ -1,7 +1,6 @@
 """The commands that git calls. They read no configuration: tolerances and ignores never apply."""
 
 import os
-import shlex
 import shutil
 import sys
 from contextlib import ExitStack
@@ -13,6 +12,7 @@ from nircli.cli import output
 from nircli.cli.support.git_shield import shielded
 from nircli.errors import NirError
 from nircli.merge.versions import PerVersion
+from nircli.printable import shell_word
 
 _NO_FILE = "/dev/null"
 _SYMLINK, _SUBMODULE = "120000", "160000"
@@ -36,9 +36,9 @@ def _diff(path: str, *arguments: str) -> None:
     old, new = (_NO_FILE if output.is_null(file) else file for file in (old, new))
     labels = f"a/{path}", f"b/{renaming[0] if renaming else path}"
     output.emit_plain(f"diff --nir {labels[0]} {labels[1]}")
-    output.emit_plain(
-        *(x for text in renaming[1:] for x in text.splitlines() if not x.startswith("index "))
-    )
+    if len(renaming) == 2:
+        message = renaming[1].splitlines()
+        output.emit_plain(*(line for line in message if not line.startswith("index ")))
     if _NO_FILE in (old, new):
         output.emit_plain("new file" if old == _NO_FILE else "deleted file")
     elif old_mode != new_mode:
@@ -69,7 +69,7 @@ def _compare(files: tuple[str, str], labels: tuple[str, str]) -> None:
 def _use_colour_as_git_does() -> None:
     from nircli.git.process import git
 
-    is_seen = sys.stdout.isatty() or "GIT_PAGER_IN_USE" in os.environ
+    is_seen = output.is_terminal(sys.stdout) or "GIT_PAGER_IN_USE" in os.environ
     is_auto = is_seen and not os.environ.get("NO_COLOR")
     wanted = git("config", "--get-colorbool", "color.diff", str(is_auto).lower()) == "true"
     output.use_colour("always" if wanted else "never")
@@ -107,29 +107,46 @@ def textconv(file: str) -> int:
 @click.argument("path")
 def merge_driver(base: str, ours: str, theirs: str, path: str, ancestors: bool) -> int:
     """For `git merge`: the result replaces OURS, which a failure leaves as it was."""
+
+    def on_failure(error: NirError) -> bool:
+        if ancestors:
+            _fall_back_to_base(base, ours)
+        raise error
+
+    files = PerVersion(base, ours, theirs)
+    is_merged = shielded(lambda: _merge(files, path, is_quiet=ancestors), on_failure)
+    if ancestors and not is_merged:
+        _fall_back_to_base(base, ours)
+    return 0 if is_merged else 1
+
+
+def _merge(files: PerVersion[str], path: str, *, is_quiet: bool) -> bool:
+    """Merge into our file, and return whether that could be done."""
     from nircli.cli.support.merging import merging
     from nircli.git.driver_files import read_version, write_merged
     from nircli.render.terminal.merge import advice_lines, merge_lines
 
-    files = PerVersion(base, ours, theirs)
-    merged = False
-    try:
-        with merging(base, lambda side: read_version(files[side], f"{path} ({side})")) as merge:
-            lines = merge_lines(merge, path, output.width())
-            if merge.graph is not None:
-                write_merged(merge.graph, base, ours, theirs, path)
-                merged = True
-    finally:
-        if ancestors and not merged:
-            # Git makes OURS the base of the real merge, which would hide that side's changes.
-            shutil.copyfile(base, ours)
-    if not ancestors:
+    with merging(files.base, lambda side: read_version(files[side], f"{path} ({side})")) as merge:
+        lines = merge_lines(merge, path, output.width())
+        if merge.graph is not None:
+            write_merged(merge.graph, files.base, files.ours, files.theirs, path)
+    if not is_quiet:
         output.emit([*lines, *advice_lines(merge, output.width(), _merge_command(path))])
-    return 0 if merged else 1
+    return merge.graph is not None
+
+
+def _fall_back_to_base(base: str, ours: str) -> None:
+    """Give git the base in place of two common ancestors that could not be merged.
+
+    Git uses OURS as the base of the real merge. Left as it is, it would hide that side's changes.
+    """
+    shutil.copyfile(base, ours)
 
 
 def _merge_command(path: str) -> str:
+    """Return the command that merges the three stages of a conflict by hand."""
     # Git runs a driver at the repository's root, and says where the user is.
     nearby = os.path.relpath(path, os.environ.get("GIT_PREFIX") or os.curdir)
     stages = [f":{stage}:{path}" for stage in (1, 2, 3)]
-    return shlex.join(["nir", "merge", *stages, "-o", nearby])
+    words = ["nir", "merge", *stages, "-o", Path(nearby).as_posix()]
+    return " ".join(map(shell_word, words))

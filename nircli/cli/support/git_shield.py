@@ -1,39 +1,27 @@
-"""Git gives up on a whole log if one driver call fails, so no failure may get as far as git."""
+"""Lets a git driver answer in its own way when its work fails, even if libhdf5 crashes.
 
-import os
-import signal
-import sys
+Git gives up on a whole log if one call of a driver fails, so exit status 2 will not do.
+"""
+
 from collections.abc import Callable
+from typing import TypeVar
 
 from nircli import watchdog
-from nircli.cli.failures import explain_death, explain_exception
+from nircli.cli.failures import explain_exception
 from nircli.errors import NirError
 
+_Result = TypeVar("_Result")
 
-def shielded(work: Callable[[], None], explain: Callable[[NirError], None]) -> None:
-    """Do `work`, or else `explain` why not, even where libhdf5 crashes or spins.
-
-    The supervisor in `main` would turn those into exit status 2, so this takes one more process.
-    """
-    if not hasattr(os, "fork"):
-        _attempt(work, explain)
-        return
-    sys.stdout.flush()
-    if not (worker := os.fork()):
-        try:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            _attempt(work, explain)
-            sys.stdout.flush()
-        finally:
-            os._exit(0)
-    status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-    if status < 0:
-        watchdog.remove_temporary()
-        explain(explain_death(-status))
+# After the worker has died, the supervisor puts the cause here and runs the driver again.
+worker_death: NirError | None = None
 
 
-def _attempt(work: Callable[[], None], explain: Callable[[NirError], None]) -> None:
+def shielded(work: Callable[[], _Result], on_failure: Callable[[NirError], _Result]) -> _Result:
+    """Return what `work` does. If it raises, crashes or hangs, call `on_failure` with the cause."""
+    if worker_death is not None:
+        return on_failure(worker_death)
+    watchdog.note_git_driver()
     try:
-        work()
+        return work()
     except Exception as error:
-        explain(explain_exception(error))
+        return on_failure(explain_exception(error))

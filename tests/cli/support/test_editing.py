@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -16,6 +15,7 @@ from nircli.cli.registry import SECTIONS
 from tests.support.command import NIR, run, run_process
 from tests.support.edits import field
 from tests.support.models import chain, fixture, linear, write
+from tests.support.system import not_on_windows
 
 BASE = fixture("snn_base")
 EDIT = ("replace", "m.nir", "--node", "1", "--set", "v_threshold=0.5")
@@ -152,7 +152,10 @@ def test_force_writes_what_the_guard_refuses(model):
     assert field(model, "1", "tau").tolist() == [1, 2]
 
 
+@not_on_windows("limit on the size of a file")
 def test_a_full_disk(model):
+    import resource
+
     def cap_file_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
@@ -160,10 +163,11 @@ def test_a_full_disk(model):
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
     flags = ("--in-place", "--log", "log.jsonl")
     done = run_process(*EDIT, *flags, expect=2, preexec_fn=cap_file_size, env=env)
-    assert "nothing was changed" in done.stderr and not done.stdout
+    assert "no room" in done.stderr and "nothing was changed" in done.stderr and not done.stdout
     assert_untouched(model)
 
 
+@not_on_windows("signals")
 def test_an_interrupt_while_writing():
     model = Path(write("m.nir", chain(1 << 28)))
     data = model.read_bytes()

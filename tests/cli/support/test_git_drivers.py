@@ -8,9 +8,11 @@ import nir
 import numpy as np
 import pytest
 
-from tests.support.command import NIR, run
+from tests.support.command import run
 from tests.support.git import MODEL, commit, diverge, git, init, put, track_with_lfs
 from tests.support.models import chain, fixture, scale, write
+from tests.support.system import symlink
+from tests.support.trouble import CRASH, HANG, while_opening
 
 with_and_without_lfs = pytest.mark.parametrize("lfs", [False, True], ids=["plain", "lfs"])
 
@@ -49,7 +51,7 @@ def test_added_deleted_renamed_and_linked_files():
     start(path="-old.nir")
     commit("sinabs_cnn", "gone.nir")
     git("mv", "--", "-old.nir", "new name.nir"), git("rm", "gone.nir")
-    put(scales(2), "added.nir"), Path("link.nir").symlink_to("added.nir"), git("add", ".")
+    put(scales(2), "added.nir"), symlink("link.nir", "added.nir"), git("add", ".")
     added, deleted, link, renamed = git("diff", "--cached").split("diff --nir ")[1:]
     assert "new file" in added and "+ s0" in added
     assert "deleted file" in deleted and "Conv2d" in deleted
@@ -79,19 +81,10 @@ def test_a_model_that_lfs_has_lost_aborts_nothing_if_git_leaves_it_to_the_driver
     assert "could not supply" in git("show", environment={"GIT_LFS_SKIP_SMUDGE": "1"})
 
 
-def test_a_file_that_crashes_or_stalls_libhdf5_aborts_nothing():
-    """Which bytes do that depends on the release of libhdf5, so its opening is made to fail."""
+def test_a_file_that_crashes_or_hangs_libhdf5_aborts_nothing():
     start("snn_base", "a.nir")
-    script = (
-        "import os, signal, nircli.storage.source as source, nircli.cli.main as cli;"
-        "source._open = lambda path: os.kill(os.getpid(), signal.{}); cli.main()"
-    )
-    for key, driver, killer in (
-        ("command", "diff-driver", "SIGSEGV"),
-        ("textconv", "textconv", "SIGPROF"),
-    ):
-        command = [NIR[0], "-c", script.format(killer), "git", driver]
-        git("config", f"diff.nir.{key}", shlex.join(command))
+    git("config", "diff.nir.command", shlex.join(while_opening(CRASH, "git", "diff-driver")))
+    git("config", "diff.nir.textconv", shlex.join(while_opening(HANG, "git", "textconv")))
     put(b"the file after it", "z.txt"), commit("snn_pruned", "a.nir")
     for said in (git("diff", "HEAD~1"), git("show")):
         assert "it is damaged" in said and "the file after it" in said
