@@ -19,7 +19,13 @@ from nircli.frameworks.dynamics import Dynamics, as_imported, dynamics_of
 from nircli.frameworks.formulas import Formula
 from nircli.frameworks.framework import Framework, built_in_frameworks, load_framework
 from nircli.frameworks.recognising import Inference, exporters_time_step
-from nircli.frameworks.resets import given_resets, recorded_resets, split_reset, with_reset
+from nircli.frameworks.resets import (
+    given_resets,
+    layers_that_reset,
+    recorded_resets,
+    split_reset,
+    with_reset,
+)
 from nircli.frameworks.stored_layers import StoredModel
 from nircli.frameworks.timestep import INFERRED, TimeStep, fields_time_step, stored_time_step
 from nircli.frameworks.trainers import FORMAT, Trainer, load_trainer
@@ -87,7 +93,8 @@ class Reading:
     """`like` is "trained", or the name of an importer or a chip. Only the first has an `origin`.
 
     `resets` has a kind of `--reset` for each layer that does not keep the framework's own. They are
-    `recorded_resets` if none of them was given. `trainer` is None under an importer.
+    `recorded_resets` if none of them was given. `resets_all` says that every spiking
+    layer has one. `trainer` is None under an importer.
     """
 
     like: str
@@ -97,6 +104,7 @@ class Reading:
     recorded_resets: bool = False
     origin: Origin | None = None
     trainer: Trainer | None = None
+    resets_all: bool = False
 
     def dynamics(self, circuit: Circuit, path: str) -> Dynamics:
         """Return the coefficients of one neuron layer."""
@@ -139,11 +147,16 @@ def reading_of(model: Graph | Circuit, options: ReadingOptions | None = None) ->
     options = options or ReadingOptions()
     resets = given_resets(root, options.reset)
     if options.like == TRAINED:
-        return _as_trained(root, options, resets)
-    framework = options.like
-    if not isinstance(framework, Framework):
-        framework = load_framework(framework, options.folder)
-    return Reading(framework.name, framework, _importers_step(root, framework, options.dt), resets)
+        found = _as_trained(root, options, resets)
+    else:
+        framework = options.like
+        if not isinstance(framework, Framework):
+            framework = load_framework(framework, options.folder)
+        step = _importers_step(root, framework, options.dt)
+        found = Reading(framework.name, framework, step, resets)
+    if found.resets and len(found.resets) == len(layers_that_reset(root)):
+        return replace(found, resets_all=True)
+    return found
 
 
 def with_one_time_step(a: Reading, b: Reading) -> tuple[Reading, Reading]:

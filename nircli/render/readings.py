@@ -32,7 +32,7 @@ def reading_text(reading: Reading) -> str:
     parts = [_framework_text(reading), time_step_text(reading.time_step)]
     if reading.resets:
         source = " (recorded)" if reading.recorded_resets else ""
-        parts.append(f"reset {by_layer(reading.resets)}{source}")
+        parts.append(f"reset {by_layer(reading.resets, not reading.resets_all)}{source}")
     known = ", ".join(parts)
     return f"{known}; {assumed}" if (assumed := assumption_text(reading)) else known
 
@@ -57,12 +57,12 @@ def assumption_text(reading: Reading) -> str | None:
     return f"{what} assumed (if not: {origin.other_choice})"
 
 
-def by_layer(texts: Mapping[str, str]) -> str:
-    """Return the text that all layers have, or each text with its layers."""
+def by_layer(texts: Mapping[str, str], names_all: bool = False) -> str:
+    """Return the text that all layers have, or else, or with `names_all`, each with its layers."""
     layers = defaultdict(list)
     for path, text in texts.items():
         layers[text].append(path)
-    if len(layers) == 1 and len(texts) > 1:
+    if len(layers) == 1 and not names_all:
         return next(iter(layers))
     return " and ".join(f"{text} in {listing(paths, 3)}" for text, paths in layers.items())
 

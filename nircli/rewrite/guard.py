@@ -11,7 +11,7 @@ from nircli.model.names import path_text
 from nircli.model.primitives import FIELDS
 from nircli.model.tensor import Tensor
 from nircli.rewrite.edit import Edit, Paths, Refusal, RemarkKind
-from nircli.rewrite.keeping import with_reading_kept
+from nircli.rewrite.keeping import conflicts, with_reading_kept
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.engine import errors
 from nircli.rules.finding import Finding
@@ -27,7 +27,8 @@ _REMEDIES = {
 
 
 def guard(edit: Edit) -> None:
-    """Refuse an edit that adds an error, repeats an edge, or makes `nir.read` refuse the model."""
+    """Refuse an edit that adds an error, repeats an edge, joins models that are read in different
+    ways, or makes `nir.read` refuse the model."""
     before = [(edit.before, edit.paths), *edit.others]
     if added := added_errors(before, edit.after):
         remedy = _REMEDIES.get(added[0].rule, "other values")
@@ -41,6 +42,8 @@ def guard(edit: Edit) -> None:
     if repeated := _newly_repeated(before, edit.after):
         causes = (f"{b} would read {a} twice, and inputs are summed" for a, b in repeated)
         raise _refusal(edit, causes, "a Scale of 1 on one route first")
+    if otherwise := list(conflicts(edit)):
+        raise _refusal(edit, otherwise, "`nir convert` on both first, to the same target")
     refused = refusals(edit.after)
     if refused and not any(refusals(graph) for graph, _ in before):
         causes = (f"afterwards, {finding.message}" for finding in refused)

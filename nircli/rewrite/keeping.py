@@ -4,11 +4,13 @@ The exporter and the time step are inferred from fields that an edit may change.
 what would be inferred, the old inference goes into the result's metadata.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from nircli.errors import NirError
 from nircli.frameworks import record
-from nircli.frameworks.reading import Reading, reading_of
+from nircli.frameworks.framework import Framework, Kind
+from nircli.frameworks.reading import Basis, Reading, reading_of
 from nircli.frameworks.recognising import Inference
 from nircli.frameworks.stored_layers import StoredModel
 from nircli.frameworks.timestep import DT_FIELD
@@ -19,10 +21,18 @@ from nircli.model.primitives import Family
 from nircli.model.tensor import ArrayTensor, Tensor
 from nircli.rewrite.edit import Edit, Remark, RemarkKind
 
+_CHOOSING = (record.TRAINED_IN, record.CONVERTED_FOR, record.CHIP, record.ASSUMED, DT_FIELD)
+
 
 def with_reading_kept(edit: Edit) -> Edit:
     """Return the edit, with a result that runs under the reading of its source."""
-    after = keep_reading(edit.before, _with_readout_followed(edit))
+    source, after = edit.before, _with_readout_followed(edit)
+    if not _has_state(source):
+        # Then the reading is that of the model that brings the neurons.
+        source = next((other for other, _ in edit.others if _has_state(other)), source)
+        if source is not edit.before:
+            after = apply(after, [SetFields("", _root_record(source))])
+    after = keep_reading(source, after)
     if after is edit.after:
         return edit
     notes = edit.notes
@@ -54,6 +64,37 @@ def keep_reading(before: Graph, after: Graph) -> Graph:
     return _with(plain, record.ASSUMED, record.as_assumption(kept))
 
 
+def conflicts(edit: Edit) -> Iterator[str]:
+    """Yield a sentence for each model that went into the result, and is known to run otherwise."""
+    for other, _ in edit.others:
+        if not _has_state(other):
+            continue
+        try:
+            was, now = reading_of(other), reading_of(edit.after)
+        except NirError:
+            continue
+        resets = [root.fields.get(record.ROOT_RESET) for root in (other, edit.after)]
+        old, new = (
+            (reading.framework, reading.time_step.dt, None if reset is None else reset.text())
+            for reading, reset in zip((was, now), resets, strict=True)
+        )
+        is_known = was.origin and was.origin.basis is not Basis.NONE
+        if is_known and _as_text(*old) != _as_text(*new):
+            yield f"{other.label} runs {_as_text(*old)}, and would then run {_as_text(*new)}"
+
+
+def _as_text(framework: Framework, dt: float | None, reset: str | None) -> str:
+    verbs = {
+        Kind.TRAINER: "as trained in",
+        Kind.IMPORTER: "like",
+        Kind.EQUATIONS: "by the equations of",
+    }
+    text = f"{verbs[framework.kind]} {framework.title}"
+    if dt is not None:
+        text += f" at dt {dt:g}"
+    return text if reset is None else f"{text} with the reset {reset}"
+
+
 def without_implied_assumptions(a: Graph, b: Graph) -> tuple[Graph, Graph]:
     """Drop an assumption that only one model stores, if the other is read so without it.
 
@@ -76,10 +117,15 @@ def _inference(reading: Reading) -> Inference:
     return Inference(reading.origin.framework, step, also=reading.origin.also)
 
 
+def _root_record(source: Graph) -> dict[str, Tensor | None]:
+    """Return the fields that give another model the reading that `source` records."""
+    names = (*_CHOOSING, record.ROOT_RESET, record.DECODE)
+    return {name: source.fields[name] for name in names if name in source.fields}
+
+
 def _record(root: Graph) -> list[object]:
     """Return the fields that choose the reading. An edit that changes one of them reports that."""
-    names = (record.TRAINED_IN, record.CONVERTED_FOR, record.ASSUMED, DT_FIELD)
-    return [root.fields.get(name) for name in names]
+    return [root.fields.get(name) for name in _CHOOSING]
 
 
 def _has_the_same_marks(before: Graph, after: Graph) -> bool:

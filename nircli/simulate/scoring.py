@@ -98,7 +98,9 @@ class Answers(Observer):
         for signal in self._scoring.signals:
             values = stretches[self._job].of(signal)
             values = values.reshape(len(values), -1, values.shape[-1])
-            self._scores[signal] = scores_so_far(self._scoring.decode, values, self._scores.get(signal))
+            self._scores[signal] = scores_so_far(
+                self._scoring.decode, values, self._scores.get(signal)
+            )
             self._is_active[signal] |= values.any(axis=(0, 1))
 
     def merge(self, block: Self) -> None:

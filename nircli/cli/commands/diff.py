@@ -15,7 +15,7 @@ from nircli.cli.base import (
     was_typed,
 )
 from nircli.cli.support import run_options
-from nircli.cli.support.data_options import DATA_FLAGS, input_from, input_options
+from nircli.cli.support.data_options import DATA_FLAGS, asks_for_a_run, input_from, input_options
 from nircli.cli.support.folders import Folder, as_folder
 from nircli.compare.options import By, ChangeClass, change_classes, check_tolerance, make_options
 
@@ -191,9 +191,7 @@ def _plan(flags: dict[str, Any], output_format: str) -> "RunPlan | None":
     typed = [name for name in (*_IMPLY_A_RUN, *_IMPLY_A_RUN_IF_TYPED) if was_typed(name)]
     if flags["run"] is False and typed and was_typed("run"):
         raise click.UsageError(f"--no-run contradicts --{typed[0].replace('_', '-')}")
-    is_configured = any(_is_set(flags[name]) for name in _IMPLY_A_RUN) or any(
-        flags[name] is not None for name in ("input", "labels", "hold")
-    )
+    is_configured = any(_is_set(flags[name]) for name in _IMPLY_A_RUN) or asks_for_a_run(flags)
     if not typed and (flags["run"] is False or not (flags["run"] or is_configured)):
         return None
     from nircli.workflows.planning import RunPlan, gate_of, readings_of

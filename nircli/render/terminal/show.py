@@ -7,7 +7,7 @@ from nircli.compare.nodes import field_order
 from nircli.errors import listing
 from nircli.model.graph import Graph
 from nircli.model.names import join, path_text
-from nircli.model.node import Node
+from nircli.model.node import Node, is_metadata
 from nircli.model.primitives import GRAPH, INPUT, OUTPUT
 from nircli.model.shapes import infer_shapes
 from nircli.model.summary import summarise
@@ -72,7 +72,19 @@ def show_lines(root: Graph, width: int = 80, path: str = "") -> list[Line]:
     if not path:
         lines += _dangling_lines(root, width)
         lines += flowed(line(), _totals(root), width, indent=0, separator=", ")
+        lines += _record_lines(root, width)
     return lines
+
+
+def _record_lines(root: Graph, width: int) -> list[Line]:
+    # Most files have no metadata, and need not wait for this import.
+    if not any(is_metadata(name) for _, node in (("", root), *root.walk()) for name in node.fields):
+        return []
+    from nircli.render.records import record_texts
+
+    texts = record_texts(root)
+    start = line(("recorded: ", QUIET))
+    return list(flowed(start, map(line, texts), width, indent=2, separator=", ")) if texts else []
 
 
 def _links(root: Graph) -> dict[str, list[Line]]:
