@@ -1,5 +1,6 @@
-"""Deciding by algebra whether two circuits compute the same.
+"""Deciding by algebra whether two models compute the same.
 
-`normal_form` takes out how a model is written. `correspondence` lays two forms side by side,
-`ordering` looks for the order of the neurons, and `differences` verifies every number under it.
+`normal_form` removes the ways in which one model can be written. `correspondence` puts two forms
+side by side, `ordering` looks for the order of the neurons, and `verifying` compares every number
+under that order. `differences` and `neutral` say what was found.
 """

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nircli.equivalence.factors import Diagonal, Kernel, Pool, kernel_of
-from nircli.equivalence.maps import Chain, LinearMap, Undecided, in_one_form
-from nircli.equivalence.normal_form import NormalForm, NormalLayer, Origin
+from nircli.equivalence.layers import NormalLayer, Route
+from nircli.equivalence.maps import Chain, LinearMap, Undecided, in_one_form, kernel_count
+from nircli.equivalence.normal_form import NormalForm
+from nircli.equivalence.tolerance import Sums
 from nircli.model.blocks import boxes
 from nircli.model.node import Node, is_metadata
 from nircli.model.tensor import Array, Tensor
@@ -23,16 +25,29 @@ Orders = Mapping[str, Array]
 
 
 class Extra(NamedTuple):
-    """Numbers of a map that are not in its one kernel, and the layer whose order they follow."""
+    """Numbers of a map that are not in its one kernel, and the layer whose order they follow.
+
+    `cancelled` is the total of both sides. It is above 0 only where the order is fixed.
+    """
 
     a: Array
     b: Array
     layer: "LayerPair"
+    cancelled: Array | float = 0
+
+
+class NeuronValues(NamedTuple):
+    """A field of the neurons, or a bias with its `route`, as both sides have it."""
+
+    name: str
+    route: Route | None
+    a: Sums
+    b: Sums
 
 
 @dataclass(eq=False)
 class LayerPair:
-    """Two layers of one type and size. They are reordered in `channels` equal blocks of neurons."""
+    """Two layers of one kind and size. They are reordered in `channels` equal blocks of neurons."""
 
     a: NormalLayer
     b: NormalLayer
@@ -49,7 +64,7 @@ class LayerPair:
 
     @cached_property
     def largest(self) -> tuple[Array, Array]:
-        """On each side, the largest weight into each neuron."""
+        """On each side, the size of the largest weight into each neuron."""
         found = np.zeros(self.a.size), np.zeros(self.a.size)
         for each in self.incoming:
             for side, kernel in enumerate(each.kernels or ()):
@@ -59,40 +74,38 @@ class LayerPair:
             raise Undecided(f"the weights into {self.a.path} overflow")
         return found
 
-    def values(self) -> Iterator[tuple[str, Origin | None, Array, Array]]:
-        """Yield each field of the neurons, and each bias with its origin, as both sides have it."""
-        for name, values in self.a.fields.items():
-            yield name, None, values, self.b.fields[name]
-        zeros = np.zeros(self.a.size)
-        for origin in {**self.a.biases, **self.b.biases}:
-            yield "bias", origin, self.a.biases.get(origin, zeros), self.b.biases.get(origin, zeros)
+    def values(self) -> Iterator[NeuronValues]:
+        for name in {**self.a.fields, **self.b.fields}:
+            a, b = Sums.exact(self.a.values_of(name)), Sums.exact(self.b.values_of(name))
+            yield NeuronValues(name, None, a, b)
+        zeros = Sums.exact(np.zeros(self.a.size))
+        for route in {**self.a.biases, **self.b.biases}:
+            a, b = self.a.biases.get(route, zeros), self.b.biases.get(route, zeros)
+            yield NeuronValues("bias", route, a, b)
 
 
 @dataclass(eq=False)
 class MapPair:
-    """The map between two paired layers on both sides. A side that lacks it has zeros."""
+    """The map between two paired layers on both sides. A side that lacks it has zeros.
+
+    `last_gains` has the size of the gain that follows the kernel, on each side.
+    """
 
     source: LayerPair
     target: LayerPair
-    origin: Origin
+    route: Route
     maps: tuple[LinearMap | None, LinearMap | None]
     kernels: tuple[Kernel, Kernel] | None = None
     extras: list[Extra] = field(default_factory=list)
     last_gains: tuple[Array | float, Array | float] = (1.0, 1.0)
 
-    @cached_property
-    def scales(self) -> list[Array]:
-        """On each side, what the weights in each row are measured against."""
-        return [
-            np.maximum(
-                kernel.row_sizes, (largest / gains).reshape(len(kernel.rows), -1).min(axis=1)
-            )
-            if np.ndim(gains) == 0
-            else kernel.row_sizes
-            for kernel, largest, gains in zip(
-                self.kernels or (), self.target.largest, self.last_gains, strict=False
-            )
-        ]
+    @property
+    def weight_count(self) -> int:
+        return self.kernels[0].weight.size if self.kernels else 0
+
+    @property
+    def most_cancelled(self) -> float:
+        return sum(kernel.most_cancelled for kernel in self.kernels or ())
 
 
 class Correspondence:
@@ -112,23 +125,23 @@ class Correspondence:
                 self.layers[ours.path] = LayerPair(ours, theirs, channels)
             else:
                 self.mismatched.append((ours, theirs))
-        former = {new: old for old, new in pairs.items()}
+        path_in_a = {new: old for old, new in pairs.items()}
         for target in self.layers.values():
-            maps = {
-                o._replace(source=former.get(o.source or "")): m for o, m in target.b.maps.items()
+            maps_of_b = {
+                route._replace(source=path_in_a.get(route.source or "")): linear
+                for route, linear in target.b.maps.items()
             }
-            for origin in {**target.a.maps, **maps}:
-                if source := self.layers.get(origin.source or ""):
-                    self._join(
-                        MapPair(
-                            source, target, origin, (target.a.maps.get(origin), maps.get(origin))
-                        )
-                    )
+            for route in {**target.a.maps, **maps_of_b}:
+                if source := self.layers.get(route.source or ""):
+                    maps = target.a.maps.get(route), maps_of_b.get(route)
+                    self._join(MapPair(source, target, route, maps))
 
     @property
     def is_complete(self) -> bool:
         """Whether nothing but numbers and their order is left to compare."""
-        return len(self.layers) == len(self.a.layers) == len(self.b.layers) and not self.unlike
+        if self.unlike or not len(self.layers) == len(self.a.layers) == len(self.b.layers):
+            return False
+        return all(pair.a.rules == pair.b.rules for pair in self.layers.values())
 
     def _join(self, pair: MapPair) -> None:
         present = pair.maps[0] or pair.maps[1]
@@ -137,61 +150,69 @@ class Correspondence:
         if (chains := in_one_form(ours, theirs)) is None:
             self.unlike.append(pair)
             return
-        source, target = pair.source, pair.target
-        source.outgoing.append(pair)
-        target.incoming.append(pair)
+        pair.source.outgoing.append(pair)
+        pair.target.incoming.append(pair)
         one, other = chains[0]
-        count = sum(isinstance(factor, Kernel) for factor in one)
-        if count == 0 and len(chains) == 1:
-            one, other = _with_kernels(one, other, pair)
-        elif count > 1 or len(chains) > 1:
-            source.channels = target.channels = 1
-        owner = source
-        for a, b in zip(
-            one + sum((c for c, _ in chains[1:]), ()),
-            other + sum((c for _, c in chains[1:]), ()),
-            strict=True,
-        ):
+        if len(chains) > 1 or kernel_count(one) > 1:
+            _join_as_written(pair, chains)
+        elif kernel_count(one) == 0:
+            _join_by_kernel(pair, *_with_kernels(one, other, pair))
+        else:
+            _join_by_kernel(pair, one, other)
+
+
+def _join_as_written(pair: MapPair, chains: list[tuple[Chain, Chain]]) -> None:
+    """Fill in a map that is too large to multiply out. Its two layers keep their order."""
+    pair.source.channels = pair.target.channels = 1
+    for one, other in chains:
+        for a, b in zip(one, other, strict=True):
             if isinstance(a, Diagonal) and isinstance(b, Diagonal):
-                pair.extras.append(Extra(a.values, b.values, owner))
-            elif isinstance(a, Pool):
-                owner.channels = gcd(owner.channels, a.taken[0])
+                pair.extras.append(Extra(a.values, b.values, pair.source))
             elif isinstance(a, Kernel) and isinstance(b, Kernel):
-                if count > 1 or len(chains) > 1:
-                    pair.extras.append(Extra(a.whole(), b.whole(), target))
-                    continue
-                pair.kernels, owner = (a, b), target
-                source.channels = gcd(source.channels, len(a.columns))
-                target.channels = gcd(target.channels, len(a.rows))
-        if pair.kernels and isinstance(one[-1], Diagonal) and isinstance(other[-1], Diagonal):
-            pair.last_gains = np.abs(one[-1].values), np.abs(other[-1].values)
+                cancelled = (a.cancelled_block() + b.cancelled_block()).reshape(a.weight.shape)
+                pair.extras.append(Extra(a.whole(), b.whole(), pair.target, cancelled))
+
+
+def _join_by_kernel(pair: MapPair, one: Chain, other: Chain) -> None:
+    """Fill in a map with one kernel, and limit its layers to the orders that it can follow."""
+    owner = pair.source
+    for a, b in zip(one, other, strict=True):
+        if isinstance(a, Diagonal) and isinstance(b, Diagonal):
+            pair.extras.append(Extra(a.values, b.values, owner))
+        elif isinstance(a, Pool):
+            owner.channels = gcd(owner.channels, a.taken[0])
+        elif isinstance(a, Kernel) and isinstance(b, Kernel):
+            pair.kernels, owner = (a, b), pair.target
+            pair.source.channels = gcd(pair.source.channels, len(a.columns))
+            pair.target.channels = gcd(pair.target.channels, len(a.rows))
+    if isinstance(one[-1], Diagonal) and isinstance(other[-1], Diagonal):
+        pair.last_gains = np.abs(one[-1].values), np.abs(other[-1].values)
 
 
 def _with_kernels(one: Chain, other: Chain, pair: MapPair) -> tuple[Chain, Chain]:
-    """Put the last gain of two chains with no kernel into one."""
+    """Turn the last gain of two chains with no kernel into a kernel."""
     channels = gcd(pair.source.channels, pair.target.channels)
     channels = gcd(channels, *(each.taken[0] for each in one if isinstance(each, Pool)))
     if is_fixed := not 1 < channels <= _MOST_TIED_CHANNELS:
         pair.source.channels = pair.target.channels = 1
 
     def with_kernel(chain: Chain) -> Chain:
-        last = chain[-1]
+        *rest, last = chain
         assert isinstance(last, Diagonal)
         if is_fixed:
-            return (*chain[:-1], kernel_of(last.values[:, None]))
+            return (*rest, kernel_of(last.values[:, None]))
         gains, uneven = last.split(channels)
-        return (
-            *chain[:-1],
-            kernel_of(np.diag(gains)),
-            *(uneven or [Diagonal(np.ones_like(last.values))]),
-        )
+        after = uneven[0] if uneven else Diagonal(np.ones_like(last.values))
+        return (*rest, kernel_of(np.diag(gains)), after)
 
     return with_kernel(one), with_kernel(other)
 
 
 def are_alike(a: NormalLayer, b: NormalLayer) -> bool:
-    """Whether two layers differ at most in the numbers of their normal forms."""
-    if (a.node.type, a.is_opaque, a.size) != (b.node.type, b.is_opaque, b.size):
+    """Return whether two layers can be compared number by number."""
+    if (a.is_opaque, a.size) != (b.is_opaque, b.size):
+        return False
+    if a.node.type != b.node.type and a.kind != b.kind:
         return False
     if a.has_fixed_order and a.shape != b.shape:
         return False

@@ -1,14 +1,19 @@
-"""The three kinds of linear map that all others are made of. Signals are flat, in row order."""
+"""The three kinds of linear map that all others are made of, and the factors of each node type.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+Signals are flat, in row order.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 
 import numpy as np
 
+from nircli.equivalence.tolerance import FLOAT32_ROUNDING, cancelled_in
 from nircli.model.blocks import Shape
-from nircli.model.primitives import Family
+from nircli.model.node import Node
+from nircli.model.primitives import INPUT, OUTPUT, Family
 from nircli.model.resolve import Resolved
 from nircli.model.shape_rules import Window
 from nircli.model.tensor import Array
@@ -16,13 +21,16 @@ from nircli.simulate.layers import loaded
 from nircli.simulate.windows import Convolution, in_two_axes, sum_pool
 
 _BLOCK_VALUES = 1 << 18
-# Gains that differ by no more than float32's rounding are one gain.
-_ROUNDING = 4e-7
 
 
 @dataclass(frozen=True, eq=False)
 class Diagonal:
+    """A gain for each element."""
+
     values: Array
+
+    def terms(self) -> "Diagonal":
+        return Diagonal(np.abs(self.values))
 
     def split(self, channels: int) -> tuple[Array, tuple["Diagonal", ...]]:
         """Return a gain for each channel, and a Diagonal of whatever varies within them."""
@@ -34,7 +42,9 @@ class Diagonal:
         signs = np.sign(grid[np.arange(channels), (grid != 0).argmax(axis=1)])
         gains = signs * np.where(middle > 0, middle, sizes[:, -1])
         rest = np.divide(grid, gains[:, None], np.ones_like(grid), where=gains[:, None] != 0)
-        return gains, () if (np.abs(rest - 1) <= _ROUNDING).all() else (Diagonal(rest.ravel()),)
+        if (np.abs(rest - 1) <= FLOAT32_ROUNDING).all():
+            return gains, ()
+        return gains, (Diagonal(rest.ravel()),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +55,16 @@ class Pool:
     taken: Shape
     given: Shape
 
+    def terms(self) -> "Pool":
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
     """A matrix, or with a `window` a convolution over two axes, in one group.
 
     Gains on its `rows` and `columns` are kept apart, so that large weights are never copied.
+    If the weights are sums, `cancelled` says for each how much cancelled in it (see `Tolerance`).
     """
 
     weight: Array
@@ -59,10 +73,21 @@ class Kernel:
     window: Window | None
     taken: Shape
     given: Shape
+    cancelled: Array | None = None
 
     def block(self, rows: Array | slice = slice(None)) -> Array:
         """Return those rows in float64, as rows × columns × places in the window."""
-        part = self.weight[rows]
+        return self._with_gains(self.weight, rows)
+
+    def cancelled_block(self, rows: Array | slice = slice(None)) -> Array:
+        """Return what cancelled in each weight of `block(rows)`."""
+        if self.cancelled is None:
+            shape = len(self.rows[rows]), len(self.columns), prod(self.weight.shape[2:])
+            return np.broadcast_to(0.0, shape)
+        return np.abs(self._with_gains(self.cancelled, rows))
+
+    def _with_gains(self, stored: Array, rows: Array | slice) -> Array:
+        part = stored[rows]
         values = part.reshape(*part.shape[:2], -1) * self.rows[rows, None, None]
         if (self.columns != 1).any():
             values *= self.columns[:, None]
@@ -71,14 +96,40 @@ class Kernel:
     def whole(self) -> Array:
         return self.block().reshape(self.weight.shape)
 
+    def terms(self) -> "Kernel":
+        """Return a kernel in which each weight is the total size of the terms that made it."""
+        sizes = np.abs(self.weight)
+        if self.cancelled is not None:
+            sizes = sizes + self.cancelled
+        rows, columns = np.abs(self.rows), np.abs(self.columns)
+        return Kernel(sizes, rows, columns, self.window, self.taken, self.given)
+
+    def with_sums(self, weight: Array, terms: Array) -> "Kernel":
+        """Return a kernel of this form with other weights, which are sums of such terms."""
+        kernel = kernel_of(weight, self.window, self.taken, self.given)
+        return replace(kernel, cancelled=cancelled_in(weight, terms))
+
+    def rearranged(self, move: Callable[[Array], Array], window: Window) -> "Kernel":
+        """Return the same convolution in another window. `move` puts each weight in its place."""
+        kernel = kernel_of(move(self.whole()), window, self.taken, self.given)
+        if self.cancelled is None:
+            return kernel
+        return replace(kernel, cancelled=move(self.cancelled_block().reshape(self.weight.shape)))
+
     def row_ranges(self) -> Iterator[slice]:
         step = max(1, _BLOCK_VALUES * len(self.weight) // self.weight.size)
         return (slice(start, start + step) for start in range(0, len(self.weight), step))
 
     @cached_property
     def row_sizes(self) -> Array:
-        """The greatest magnitude in each row."""
+        """The size of the largest weight in each row."""
         return np.concatenate([np.abs(self.block(r)).max(axis=(1, 2)) for r in self.row_ranges()])
+
+    @cached_property
+    def most_cancelled(self) -> float:
+        if self.cancelled is None:
+            return 0.0
+        return max(float(self.cancelled_block(rows).max()) for rows in self.row_ranges())
 
 
 Factor = Diagonal | Pool | Kernel
@@ -94,126 +145,98 @@ def kernel_of(
 
 
 def form_of(factor: Pool | Kernel) -> tuple[object, ...]:
-    """Return what two factors share if they can be compared number by number."""
-    return (
-        isinstance(factor, Pool),
-        factor.taken,
-        factor.given,
-        factor.window[:4] if factor.window else (),
-    )
+    """Return what two factors must share to be compared number by number."""
+    window = factor.window[:4] if factor.window else ()
+    return isinstance(factor, Pool), factor.taken, factor.given, window
 
 
 def applied(factor: Factor, x: Array) -> Array:
     """Return the factor's result for each column of `x`."""
     if isinstance(factor, Diagonal):
         return np.asarray(factor.values[:, None] * x)
-    maps = x.reshape(1, *factor.taken, -1)
+    count = x.shape[1]
+    maps = x.reshape(1, *factor.taken, count)
     if isinstance(factor, Pool):
-        return sum_pool(maps, factor.window, "float64").reshape(-1, x.shape[1])
+        return sum_pool(maps, factor.window, "float64").reshape(-1, count)
     if factor.window is None:
         return np.vstack([factor.block(rows)[..., 0] @ x for rows in factor.row_ranges()])
     convolve = Convolution(factor.whole(), factor.window, factor.taken)
-    return convolve(maps, np.zeros((1, *convolve.unrolled_shape, x.shape[1]))).reshape(
-        -1, x.shape[1]
-    )
+    return convolve(maps, np.zeros((1, *convolve.unrolled_shape, count))).reshape(-1, count)
 
 
-def undilated(factor: Pool | Kernel) -> Kernel:
-    """Return a pool or a convolution as a convolution with no gaps."""
-    assert factor.window is not None
-    window = factor.window
-    if isinstance(factor, Pool):
-        weight = np.multiply.outer(np.eye(factor.taken[0]), np.ones(window.kernel))
-    else:
-        span = tuple(d * (k - 1) + 1 for k, d in zip(window.kernel, window.dilation, strict=True))
-        weight = np.zeros((*factor.weight.shape[:2], *span))
-        weight[:, :, :: window.dilation[0], :: window.dilation[1]] = factor.whole()
-    window = window._replace(kernel=weight.shape[2:], dilation=(1, 1))
-    return kernel_of(weight, window, factor.taken, factor.given)
+def _no_factors(resolved: Resolved) -> list[Factor]:
+    return []
 
 
-def product_of(first: Kernel, second: Kernel, most: int) -> Kernel | None:
-    """Return one kernel for both in turn, if there is one of at most that many weights."""
-    if first.window is None and second.window is None:
-        if len(second.rows) * len(first.columns) > most:
-            return None
-        return kernel_of(second.whole() @ first.whole())
-    if first.window is None or second.window is None or first.given != second.taken:
-        return None
-    first, second = undilated(first), undilated(second)
-    assert first.window and second.window
-    k1, s1, _, before1, _ = map(np.array, first.window[:5])
-    k2, s2, _, before2, _ = map(np.array, second.window[:5])
-    taken, middle, given = (
-        np.array(shape[1:]) for shape in (first.taken, first.given, second.given)
-    )
-    # The second's padding is 0, so the first must give 0 there too: lie wholly on its own padding.
-    reaches_past = (given - 1) * s2 + k2 - before2 > middle
-    if ((before2 > 0) & (k1 - s1 > before1)).any() or (
-        reaches_past & (middle * s1 - before1 < taken)
-    ).any():
-        return None
-    kernel, stride, before = k1 + (k2 - 1) * s1, s1 * s2, before1 + before2 * s1
-    if len(second.rows) * len(first.columns) * kernel.prod() > most:
-        return None
-    weight = np.zeros((len(second.rows), len(first.columns), *kernel))
-    for i, j in np.ndindex(*k2):
-        place = np.s_[:, :, i * s1[0] : i * s1[0] + k1[0], j * s1[1] : j * s1[1] + k1[1]]
-        weight[place] += np.tensordot(second.weight[:, :, i, j], first.weight, 1)
-    return _framed(weight, stride, before, first.taken, second.given)
+def _scale(resolved: Resolved) -> list[Factor]:
+    return [Diagonal(loaded(resolved["scale"], "float64").ravel())]
 
 
-def _framed(weight: Array, stride: Array, before: Array, taken: Shape, given: Shape) -> Kernel:
-    """Return a convolution with as much padding after the input as its output needs."""
-    after = np.maximum(
-        (np.array(given[1:]) - 1) * stride + weight.shape[2:] - before - taken[1:], 0
-    )
-    steps, ahead, behind = (tuple(each.tolist()) for each in (stride, before, after))
-    return kernel_of(
-        weight, Window(weight.shape[2:], steps, (1, 1), ahead, behind, 1), taken, given
-    )
+def _sum_pool(resolved: Resolved) -> list[Factor]:
+    assert resolved.window is not None
+    taken, given = ((prod(s[:-2]), *s[-2:]) for s in (resolved.input, resolved.output))
+    return [Pool(resolved.window, taken, given), Diagonal(np.ones(prod(given)))]
 
 
-def in_one_frame(kernels: Sequence[Kernel]) -> list[Kernel] | None:
-    """Return undilated convolutions, widened with zeros to one window, if their strides agree."""
-    windows = [each.window for each in kernels if each.window]
-    if len({(k.taken, k.given, w.stride) for k, w in zip(kernels, windows, strict=True)}) > 1:
-        return None
-    before = np.max([window.before for window in windows], axis=0)
-    reach = np.max([np.subtract(window.kernel, window.before) for window in windows], axis=0)
-    framed = []
-    for each, window in zip(kernels, windows, strict=True):
-        margins = zip(before - window.before, reach + window.before - window.kernel, strict=True)
-        weight = np.pad(each.weight, [(0, 0), (0, 0), *margins])
-        framed.append(_framed(weight, np.array(window.stride), before, each.taken, each.given))
-    return framed
+def _average_pool(resolved: Resolved) -> list[Factor]:
+    assert resolved.window is not None
+    area = prod(resolved.window.kernel)
+    return [*_sum_pool(resolved), Diagonal(np.full(prod(resolved.output), 1 / area))]
+
+
+def _weight_of(resolved: Resolved) -> Array:
+    stored = resolved["weight"]
+    return loaded(stored, np.result_type(stored.dtype, np.float32).name)
+
+
+def _matrix(resolved: Resolved) -> list[Factor]:
+    return [kernel_of(_weight_of(resolved))]
+
+
+def _convolution(resolved: Resolved) -> list[Factor]:
+    """Return it over two axes and in one group, with zeros between the groups that it has."""
+    assert resolved.window is not None
+    weight, window = _weight_of(resolved), in_two_axes(resolved.window)
+    weight = weight.reshape(window.groups, len(weight) // window.groups, -1, *window.kernel)
+    joined = np.einsum("goi...,gh->gohi...", weight, np.eye(window.groups, dtype=weight.dtype))
+    taken, given = ((s[0], *(1, *s[1:])[-2:]) for s in (resolved.input, resolved.output))
+    joined = joined.reshape(given[0], taken[0], *window.kernel)
+    return [kernel_of(joined, window._replace(groups=1), taken, given)]
+
+
+# What each type does to its input, apart from a bias or a delay. None stands for a type that is
+# not linear. Neurons are not listed, since a framework's file says what they compute.
+LINEAR_FACTORS: dict[str, Callable[[Resolved], list[Factor]] | None] = {
+    INPUT: _no_factors,
+    OUTPUT: _no_factors,
+    "Flatten": _no_factors,
+    "Delay": _no_factors,
+    "Scale": _scale,
+    "SumPool2d": _sum_pool,
+    "AvgPool2d": _average_pool,
+    "Linear": _matrix,
+    "Affine": _matrix,
+    "Conv1d": _convolution,
+    "Conv2d": _convolution,
+    "Threshold": None,
+}
+
+
+def is_linear(node: Node) -> bool:
+    return LINEAR_FACTORS.get(node.type) is not None
+
+
+def lacks_an_entry(node: Node) -> bool:
+    """Return whether this is a primitive of which the table does not say whether it is linear."""
+    is_listed = node.type in LINEAR_FACTORS or node.is_a(Family.NEURON)
+    return node.primitive is not None and not is_listed
 
 
 def factors_of(resolved: Resolved) -> list[Factor]:
-    """Return a linear node without its bias."""
-    node, window = resolved.node, resolved.window
-    if "scale" in node.specs:
-        return [Diagonal(loaded(resolved["scale"], "float64").ravel())]
-    if not node.is_a(Family.WEIGHTS):
-        if window is None:
-            return []
-        taken, given = (
-            (prod(shape[:-2]), *shape[-2:]) for shape in (resolved.input, resolved.output)
-        )
-        area = prod(window.kernel) if node.type == "AvgPool2d" else 1
-        return [Pool(window, taken, given), Diagonal(np.full(prod(given), 1 / area))]
-    stored = resolved["weight"]
-    weight = loaded(stored, np.result_type(stored.dtype, np.float32).name)
-    if window is None:
-        return [kernel_of(weight)]
-    window = in_two_axes(window)
-    weight = weight.reshape(window.groups, len(weight) // window.groups, -1, *window.kernel)
-    joined = np.einsum("goi...,gh->gohi...", weight, np.eye(window.groups, dtype=weight.dtype))
-    taken, given = (
-        (shape[0], *(1, *shape[1:])[-2:]) for shape in (resolved.input, resolved.output)
-    )
-    joined = joined.reshape(given[0], taken[0], *window.kernel)
-    return [kernel_of(joined, window._replace(groups=1), taken, given)]
+    """Return the factors of a linear node, in the order in which a signal meets them."""
+    entry = LINEAR_FACTORS[resolved.node.type]
+    assert entry is not None
+    return entry(resolved)
 
 
 def bias_of(resolved: Resolved) -> Array:

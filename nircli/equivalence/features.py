@@ -6,19 +6,23 @@ channel's weights with a random number for each colour at their other end.
 
 from collections.abc import Iterator, Mapping
 from functools import reduce
-from math import inf, sqrt
+from math import ceil, inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from nircli.equivalence.correspondence import LayerPair, MapPair
 from nircli.equivalence.factors import Kernel
+from nircli.equivalence.tolerance import Tolerance
 from nircli.model.blocks import in_parallel
 from nircli.model.tensor import Array
 
 _PROJECTIONS, _MAGNITUDES, _PLACES = 24, 4, 4
 # A sum of errors with random signs exceeds this many times their norm once in 10**10.
 _DEVIATIONS = 4
+# A weight this many times the typical size is clipped, or it would drown the others in its row.
+_OUTLIER = 16
+_SAMPLE_SIZE = 1 << 14
 
 # For each layer, the colours of A's channels and then of B's.
 Colours = Mapping[LayerPair, Array]
@@ -31,64 +35,75 @@ class Features(NamedTuple):
     radius: float
 
 
-def _error(rtol: float) -> float:
-    """Return how far the tolerance can move a number that was divided by its scale."""
+def _error(tolerance: Tolerance) -> float:
+    """Return how far the tolerance can move a number that was divided by its size, or its log."""
+    rtol = tolerance.rtol
     return 3 * rtol / (1 - rtol) + 1e-12 if rtol < 1 else inf
 
 
-def own_features(layer: LayerPair, rtol: float) -> Iterator[Features]:
-    def sampled(a: Array, b: Array) -> Array:
+def own_features(layer: LayerPair, tolerance: Tolerance) -> Iterator[Features]:
+    """Yield the size and sign of each field and bias, and the size of the largest weight."""
+
+    def size_and_sign(a: Array, b: Array, cancelled: float) -> Iterator[Features]:
         grid = np.concatenate([a, b]).reshape(2 * layer.channels, -1)
-        return grid[:, :: -(-grid.shape[1] // _PLACES)]
+        values = grid[:, :: ceil(grid.shape[1] / _PLACES)].clip(-1e300, 1e300)
+        sizes = np.maximum(np.abs(values), tolerance.floor(cancelled))
+        yield Features(np.log(sizes), _error(tolerance))
+        yield Features(values / sizes, _error(tolerance))
 
-    def logarithms(values: Array) -> Iterator[Features]:
-        yield Features(np.log(np.abs(values).clip(1e-300, 1e300)), _error(rtol))
-        yield Features(np.sign(values), _error(rtol))
-
-    largest = sampled(*layer.largest)
-    yield from logarithms(largest)
-    for _, origin, a, b in layer.values():
-        values = sampled(a, b)
-        if origin is None:
-            yield from logarithms(values)
-        else:
-            yield Features(
-                values / np.maximum(np.maximum(largest, np.abs(values)), 1e-300), _error(rtol)
-            )
+    in_weights = [
+        pair.most_cancelled * max(float(np.max(gains)) for gains in pair.last_gains)
+        for pair in layer.incoming
+    ]
+    yield from size_and_sign(*layer.largest, max(in_weights, default=0))
+    for _, _, a, b in layer.values():
+        yield from size_and_sign(a.values, b.values, a.cancelled.max() + b.cancelled.max())
 
 
 def weight_features(
-    pair: MapPair, colours: Colours, rtol: float, *, of_source: bool
+    pair: MapPair, colours: Colours, tolerance: Tolerance, *, of_source: bool
 ) -> Iterator[Features]:
+    """Yield features of the channels at one end of a map, from its weights and their sizes."""
     if pair.kernels is None:
         return
     near, far = (pair.source, pair.target) if of_source else (pair.target, pair.source)
     weight = pair.kernels[0].weight
     width = (len(weight) if of_source else weight[0].size) // far.channels
-    counts = np.bincount(colours[far][: far.channels]).astype(np.float64)
     shape = colours[far].max() + 1, width, _PROJECTIONS
-    draws = (
-        np.random.default_rng(0).uniform(-1, 1, shape)[colours[far]].reshape(2, -1, _PROJECTIONS)
-    )
-    sums = [
-        _sums(k, s, d, of_source) for k, s, d in zip(pair.kernels, pair.scales, draws, strict=True)
-    ]
-    # The first row or column of each channel stands for it.
-    values = np.concatenate([each[:: len(each) // near.channels] for each in sums])
+    by_colour = np.random.default_rng(0).uniform(-1, 1, shape)
+    draws = by_colour[colours[far]].reshape(2, -1, _PROJECTIONS)
+    floor = tolerance.floor(pair.most_cancelled)
+    ceiling = max(_OUTLIER * _typical_size(pair.kernels[0]), floor)
+    sides = []
+    for kernel, numbers in zip(pair.kernels, draws, strict=True):
+        sums = _sums(kernel, kernel.row_sizes.clip(floor, ceiling), numbers, of_source)
+        # The first row or column of each channel stands for it.
+        sides.append(sums[:: len(sums) // near.channels])
+    values = np.concatenate(sides)
+    counts = np.bincount(colours[far][: far.channels]).astype(np.float64)
     reach = min(width * far.channels, _DEVIATIONS * sqrt(width * (counts**2).sum()))
-    yield Features(values[:, :_PROJECTIONS], _error(rtol) * reach)
-    yield Features(values[:, _PROJECTIONS:], _error(rtol) * reach)
+    yield Features(values[:, :_PROJECTIONS], _error(tolerance) * reach)
+    yield Features(values[:, _PROJECTIONS:], _error(tolerance) * reach)
+
+
+def _typical_size(kernel: Kernel) -> float:
+    """Return the median size of the weights that are not 0, in a few rows."""
+    rows = kernel.block(slice(None, None, ceil(kernel.weight.size / _SAMPLE_SIZE)))
+    return float(np.median(np.abs(rows[rows != 0]))) if rows.any() else inf
 
 
 def _sums(kernel: Kernel, scales: Array, draws: Array, of_columns: bool) -> Array:
+    """Return sums of the weights, each divided by the scale of its row and clipped to ±1."""
+
     def part(rows: slice) -> Array:
         block = kernel.block(rows)
-        block /= np.maximum(scales[rows], 1e-300)[:, None, None]
-        flat, numbers = (
-            (block.mean(axis=2).T, draws[rows])
-            if of_columns
-            else (block.reshape(len(block), -1), draws)
-        )
+        block /= scales[rows, None, None]
+        if (kernel.row_sizes[rows] > scales[rows]).any():
+            block.clip(-1, 1, out=block)
+        if of_columns:
+            flat, numbers = block.mean(axis=2).T, draws[rows]
+        else:
+            flat, numbers = block.reshape(len(block), -1), draws
         return np.hstack([flat @ numbers, np.abs(flat) @ numbers[:, :_MAGNITUDES]])
 
     parts = in_parallel(part, kernel.row_ranges())

@@ -1,20 +1,32 @@
-"""A circuit as layers and the linear maps between them, with gains and voltage units taken out."""
+"""A model as layers and the linear maps between them, with gains and voltage units taken out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import inf, prod
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
 from nircli.circuit.circuit import Circuit
-from nircli.equivalence.factors import Diagonal, Factor, Kernel, Pool, applied, bias_of, factors_of
+from nircli.equivalence.factors import (
+    Diagonal,
+    Factor,
+    Kernel,
+    applied,
+    bias_of,
+    factors_of,
+    is_linear,
+    lacks_an_entry,
+)
+from nircli.equivalence.layers import NormalLayer, Route
 from nircli.equivalence.maps import LinearMap, Undecided, identity
-from nircli.frameworks.dynamics import values_of
-from nircli.frameworks.schedule import Schedule, feeds_of
-from nircli.model.blocks import Shape
+from nircli.equivalence.neurons import NeuronForm, neuron_form, way_of_firing, with_reset_at_zero
+from nircli.equivalence.tolerance import Sums
+from nircli.frameworks.dynamics import as_imported, values_of
+from nircli.frameworks.reading import Reading, format_time_step, reading_of
+from nircli.frameworks.schedule import Schedule, schedule_of
+from nircli.frameworks.trainers import FORMAT
 from nircli.model.graph import Edge
-from nircli.model.node import Node
 from nircli.model.primitives import PORTS, Family, Role, ShapeRule
 from nircli.model.resolve import Resolved, unknown_fields
 from nircli.model.shapes import infer_shapes
@@ -24,51 +36,7 @@ from nircli.simulate.program import MOST_VALUES
 # Products of numbers beyond these could overflow, or vanish and so seem equal.
 _SMALLEST, _LARGEST = 1e-100, 1e100
 
-
-class Origin(NamedTuple):
-    """Where a part of a layer's input comes from: a layer, or None for a bias; and how late."""
-
-    source: str | None
-    late_steps: int = 0
-    delays: tuple[float, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class NormalLayer:
-    """A port, neurons, a Threshold, an uneven Delay, or an opaque node: known only as stored.
-
-    Every array is flat. `maps`, `biases` and the voltages among the `fields` are in units of the
-    threshold. The stored weights were multiplied by `gain`, and all were divided by `unit`.
-    """
-
-    path: str
-    node: Node
-    shape: Shape
-    is_opaque: bool
-    fields: Mapping[str, Array]
-    gain: Array
-    unit: Array
-    maps: Mapping[Origin, LinearMap] = field(default_factory=dict)
-    biases: Mapping[Origin, Array] = field(default_factory=dict)
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
-
-    @property
-    def has_fixed_order(self) -> bool:
-        return self.is_opaque or self.node.type in PORTS
-
-    def in_unit(self, unit: Array) -> "NormalLayer":
-        """Return the same layer with its voltages and its input divided by `unit`."""
-        is_voltage = {name: self.node.specs[name].role is Role.VOLTAGE for name in self.fields}
-        return replace(
-            self,
-            unit=self.unit * unit,
-            fields={k: v / unit if is_voltage[k] else v for k, v in self.fields.items()},
-            maps={origin: each.then(Diagonal(1 / unit)) for origin, each in self.maps.items()},
-            biases={origin: each / unit for origin, each in self.biases.items()},
-        )
+_Part = TypeVar("_Part", LinearMap, Sums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,28 +44,69 @@ class NormalForm:
     """`layers` are in dataflow order. `dead` lists the nodes that reach no Output."""
 
     circuit: Circuit
+    reading: Reading
     layers: Mapping[str, NormalLayer]
     dead: tuple[str, ...]
 
+    @property
+    def is_float64(self) -> bool:
+        """Whether every weight, bias and scale is stored in float64."""
+        return all(
+            node.fields[name].dtype == "float64"
+            for node in self.circuit.nodes.values()
+            for name, spec in node.specs.items()
+            if spec.role is Role.WEIGHT and name in node.fields
+        )
+
     def edges(self) -> list[Edge]:
-        pairs = ((o.source, p) for p, layer in self.layers.items() for o in layer.maps)
+        pairs = ((r.source, path) for path, layer in self.layers.items() for r in layer.maps)
         return [(source, path) for source, path in dict.fromkeys(pairs) if source is not None]
 
 
-class _Signal(NamedTuple):
-    maps: dict[Origin, LinearMap]
-    biases: dict[Origin, Array]
+@dataclass
+class _Signal:
+    """What passes along an edge: a linear map of each layer before it, and constants."""
+
+    maps: dict[Route, LinearMap] = field(default_factory=dict)
+    biases: dict[Route, Sums] = field(default_factory=dict)
 
 
-def normal_form(circuit: Circuit) -> NormalForm:
-    return _Builder(circuit).form()
+def normal_form(circuit: Circuit, reading: Reading | None = None, resets_at_zero: bool = False) -> NormalForm:
+    """Return the normal form of a model under one reading; by default, as it was trained.
+
+    With `resets_at_zero`, each layer's voltages are counted from the one that it resets to.
+    """
+    return _Builder(circuit, reading or reading_of(circuit), resets_at_zero).form()
+
+
+def step_length(circuit: Circuit, reading: Reading) -> float:
+    """Return the time step or, where each layer has its own, the one that the file implies."""
+    return reading.time_step.dt or format_time_step(circuit.root).dt or 1.0
+
+
+def reading_name(reading: Reading) -> str:
+    """Return in a few words whose equations a reading has."""
+    origin = reading.origin
+    if origin is None or origin.framework in (None, FORMAT):
+        return reading.framework.title
+    if origin.is_converted:
+        return f"converted for {origin.framework}"
+    return ", ".join([str(origin.framework), *origin.options])
 
 
 class _Builder:
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit, self.shapes = circuit, infer_shapes(circuit.root)
+    def __init__(self, circuit: Circuit, reading: Reading, resets_at_zero: bool) -> None:
+        self.circuit, self.reading, self.resets_at_zero = circuit, reading, resets_at_zero
+        self.framework, self.dt = reading.framework, step_length(circuit, reading)
+        self.schedule = schedule_of(circuit, reading.framework)
+        self.shapes = infer_shapes(circuit.root)
         self.alive = circuit.alive | {*circuit.inputs}
-        self.feeds = {p: feeds for p, feeds in feeds_of(circuit).items() if p in self.alive}
+        self.feeds = {
+            path: tuple(feed for feed in feeds if feed.source in self.alive)
+            for path, feeds in self.schedule.feeds.items()
+            if path in self.alive
+        }
+        # What each linear node gives.
         self.signals: dict[str, _Signal] = {}
 
     def form(self) -> NormalForm:
@@ -114,124 +123,156 @@ class _Builder:
         for path in [p for p, each in layers.items() if "delay" in each.fields]:
             _move_gains_past(path, layers)
         dead = tuple(path for path in self.circuit.steps if path not in self.alive)
-        return NormalForm(self.circuit, layers, dead)
+        return NormalForm(self.circuit, self.reading, layers, dead)
 
     def _understood(self, path: str) -> Resolved | None:
-        resolved = self.circuit.resolved.get(path)
-        if resolved and max(prod(resolved.input), prod(resolved.output)) > MOST_VALUES:
+        """Return the node as it is read; None if it has a fault, or something that NIR lacks."""
+        node = self.circuit.nodes[path]
+        is_unknown_neuron = node.is_a(Family.NEURON) and node.type not in self.framework.neurons
+        if lacks_an_entry(node) or is_unknown_neuron:
+            raise Undecided(f"{path}: nir has no rule for what a {node.type} computes")
+        if path not in self.circuit.resolved or unknown_fields(node):
+            return None
+        resolved = as_imported(self.circuit.resolved[path], self.framework)
+        if max(prod(resolved.input), prod(resolved.output)) > MOST_VALUES:
             raise Undecided(f"{path} has more than {MOST_VALUES:,} values at each step")
-        return resolved if resolved and not unknown_fields(resolved.node) else None
+        return resolved
 
     def _factors(self, path: str) -> list[Factor] | None:
         """Return the factors of a node that is linear and has no state but one even delay."""
         resolved = self._understood(path)
-        if resolved is None or path in self.circuit.inputs or path in self.circuit.outputs:
+        is_port = path in self.circuit.inputs or path in self.circuit.outputs
+        if resolved is None or is_port or not is_linear(resolved.node):
             return None
-        node = resolved.node
-        if node.type == "Delay":
+        if "delay" in resolved.node.specs:
             delay = values_of(resolved, "delay")
-            return [] if not delay.ndim and 0 <= delay < inf else None
-        is_batched = node.rule is ShapeRule.DENSE and resolved["weight"].ndim > 2
-        if node.is_a(Family.NEURON) or node.is_a(Family.SPIKING) or is_batched:
+            if delay.ndim or not 0 <= delay < inf:
+                return None
+        if resolved.node.rule is ShapeRule.DENSE and resolved["weight"].ndim > 2:
             return None
         try:
-            found = factors_of(resolved)
-            bias = bias_of(resolved)
+            factors, arrays = factors_of(resolved), [bias_of(resolved)]
         except FloatingPointError:
             return None
-        arrays = (
-            f.weight if isinstance(f, Kernel) else f.values
-            for f in found
-            if not isinstance(f, Pool)
-        )
-        return found if all(map(_is_moderate, (bias, *arrays))) else None
+        arrays += [each.weight for each in factors if isinstance(each, Kernel)]
+        arrays += [each.values for each in factors if isinstance(each, Diagonal)]
+        return factors if all(map(_has_moderate_rows, arrays)) else None
 
     def _input_of(self, path: str, size: int) -> _Signal:
-        total = _Signal({}, {})
+        total = _Signal()
         for source, is_late in self.feeds[path]:
-            signal = self.signals.get(source) or _Signal({Origin(source): identity(size)}, {})
-            parts: Any
-            sums: Any
-            for parts, sums in zip(signal, total, strict=True):
-                for origin, part in parts.items():
-                    # A bias is there from the start, unless a Delay held it back.
-                    is_held = is_late and (origin.source is not None or bool(origin.delays))
-                    _add(sums, origin._replace(late_steps=origin.late_steps + is_held), part)
+            signal = self.signals.get(source) or _Signal({Route(source): identity(size)})
+            for route, linear in signal.maps.items():
+                _add(total.maps, _later(route, is_late), linear)
+            for route, bias in signal.biases.items():
+                is_there_at_once = self.framework.loops_start_with_bias and not route.delays
+                _add(total.biases, _later(route, is_late and not is_there_at_once), bias)
         return total
 
     def _through(self, path: str, factors: list[Factor]) -> _Signal:
-        resolved = self.circuit.resolved[path]
-        maps, biases = self._input_of(path, prod(resolved.input))
+        resolved = as_imported(self.circuit.resolved[path], self.framework)
+        node, arriving = resolved.node, self._input_of(path, prod(resolved.input))
+        maps, biases = arriving.maps, arriving.biases
         for factor in factors:
-            maps = {origin: each.then(factor) for origin, each in maps.items()}
-            biases = {
-                origin: applied(factor, each[:, None])[:, 0] for origin, each in biases.items()
-            }
-        if resolved.node.type not in PORTS:
-            maps = {
-                origin: replace(each, nodes=(*each.nodes, path)) for origin, each in maps.items()
-            }
-        if "bias" in resolved.node.specs:
-            _add(biases, Origin(None), bias_of(resolved))
-        if resolved.node.type == "Delay":
-            delay = float(f"{values_of(resolved, 'delay'):.6g}")
-            maps = {_delayed(origin, delay): each for origin, each in maps.items()}
-            biases = {_delayed(origin, delay): each for origin, each in biases.items()}
+            maps = {route: each.then(factor) for route, each in maps.items()}
+            biases = {route: _bias_through(factor, each) for route, each in biases.items()}
+        if node.type not in PORTS:
+            maps = {route: replace(each, nodes=(*each.nodes, path)) for route, each in maps.items()}
+        if "bias" in node.specs and path not in self.schedule.unbiased:
+            _add(biases, Route(None), Sums.exact(bias_of(resolved)))
+        if "delay" in node.specs:
+            steps = float(f"{values_of(resolved, 'delay'):.6g}") / self.dt
+            maps = {_delayed(route, steps): each for route, each in maps.items()}
+            biases = {_delayed(route, steps): each for route, each in biases.items()}
         return _Signal(maps, biases)
 
     def _layer(self, path: str) -> NormalLayer:
         node, shape = self.circuit.nodes[path], self.shapes[path].input or ()
-        size, meaning = prod(shape), self._meaning(path)
-        fields, gain, unit = meaning or ({}, np.ones(size), np.ones(size))
-        total = _Signal({}, {})
-        maps, biases = self._input_of(path, size)
-        for origin, each in maps.items():
-            _add(total.maps, _without_zero_delays(origin), each.then(Diagonal(gain)))
-        for origin, bias in biases.items():
-            _add(total.biases, _without_zero_delays(origin), bias * gain)
-        layer = NormalLayer(path, node, shape, meaning is None, fields, gain, np.ones(size), *total)
-        return layer.in_unit(unit)
+        size, form = prod(shape), self._numbers(path)
+        ones = np.ones(size)
+        fields, gain, step_gain = form or ({}, ones, ones)
+        arriving, total = self._input_of(path, size), _Signal()
+        for route, linear in arriving.maps.items():
+            _add(total.maps, _without_zero_delays(route), linear)
+        for route, bias in arriving.biases.items():
+            _add(total.biases, _without_zero_delays(route), bias)
+        is_opaque = form is None
+        rules = self._rules(path, is_opaque)
+        layer = NormalLayer(path, node, shape, is_opaque, rules, fields, gain, step_gain, ones)
+        layer = replace(layer, maps=total.maps, biases=total.biases).with_input_times(gain)
+        threshold = fields.get("v_threshold", fields.get("threshold", ones))
+        is_unit = np.isfinite(threshold) & (threshold != 0)
+        return layer.in_unit(np.where(is_unit, np.abs(threshold), 1))
 
-    def _meaning(self, path: str) -> tuple[dict[str, Array], Array, Array] | None:
-        """Return a layer's own fields, its gain and its unit; None if it is opaque."""
+    def _rules(self, path: str, is_opaque: bool) -> dict[str, str]:
+        node, rules = self.circuit.nodes[path], {}
+        if node.is_a(Family.NEURON) and path in self.circuit.resolved:
+            rules = way_of_firing(self.reading.dynamics(self.circuit, path))
+        if is_opaque and (node.primitive is None or node.is_a(Family.STATEFUL)):
+            # Equal fields then mean the same only if they are read in the same way.
+            rules |= {"time step": f"{self.dt:g}", "origin": reading_name(self.reading)}
+        return rules
+
+    def _numbers(self, path: str) -> NeuronForm | None:
+        """Return a layer's own fields and its gains; None if it is opaque."""
         resolved = self._understood(path)
-        if resolved is None or not resolved.node.keeps_shape or "scale" in resolved.node.specs:
+        if resolved is None:
             return None
-        size, specs = prod(resolved.output), resolved.node.specs
-        fields, gain, unit = {}, np.ones(size), np.ones(size)
-        for name in (name for name, spec in specs.items() if not spec.is_setting):
-            values = resolved[name].read().astype(np.float64).ravel()
-            is_gain = specs[name].role is Role.GAIN
-            sizes = np.abs(values if is_gain else values[~np.isinf(values)])
-            if not ((sizes == 0) | ((sizes > _SMALLEST) & (sizes < _LARGEST))).all():
+        node, ones = resolved.node, np.ones(prod(resolved.output))
+        if node.is_a(Family.NEURON):
+            dynamics = self.reading.dynamics(self.circuit, path)
+            if self.resets_at_zero:
+                dynamics = with_reset_at_zero(dynamics)
+            form = neuron_form(dynamics, resolved.output)
+            if not np.isfinite(dynamics.decay * dynamics.synapse_decay).all():
                 return None
-            if is_gain:
-                gain = gain * values
-            else:
-                fields[name] = values
-            if name.endswith("threshold"):
-                unit = np.where(np.isfinite(values) & (values != 0), np.abs(values), 1)
-        return fields, gain, unit
+        elif "threshold" in node.specs:
+            form = NeuronForm({"threshold": _flat(resolved, "threshold")}, ones, ones)
+        elif "delay" in node.specs:
+            form = NeuronForm({"delay": _flat(resolved, "delay") / self.dt}, ones, ones)
+        elif node.type in PORTS:
+            form = NeuronForm({}, ones, ones)
+        else:
+            return None
+        fields = [values[~np.isinf(values)] for values in form.fields.values()]
+        return form if all(map(_is_moderate, [form.gain, *fields])) else None
+
+
+def _flat(resolved: Resolved, name: str) -> Array:
+    return resolved[name].read().astype(np.float64).ravel()
 
 
 def _is_moderate(values: Array) -> bool:
+    sizes = np.abs(values)
+    return bool(((sizes == 0) | ((sizes > _SMALLEST) & (sizes < _LARGEST))).all())
+
+
+def _has_moderate_rows(values: Array) -> bool:
     if values.dtype != np.float64:
         return True
-    largest = np.abs(values.reshape(len(values), -1)).max(axis=1)
-    return bool(((largest == 0) | ((largest > _SMALLEST) & (largest < _LARGEST))).all())
+    return _is_moderate(np.abs(values.reshape(len(values), -1)).max(axis=1))
 
 
-def _add(sums: dict[Origin, Any], origin: Origin, part: Any) -> None:
-    sums[origin] = sums[origin] + part if origin in sums else part
+def _add(sums: dict[Route, _Part], route: Route, part: _Part) -> None:
+    sums[route] = sums[route] + part if route in sums else part
 
 
-def _delayed(origin: Origin, delay: float) -> Origin:
-    """Delays are not added up, since a run rounds each to whole steps."""
-    return origin._replace(delays=tuple(sorted((*origin.delays, delay))))
+def _bias_through(factor: Factor, bias: Sums) -> Sums:
+    values = applied(factor, bias.values[:, None])[:, 0]
+    return Sums.of_terms(values, applied(factor.terms(), bias.terms[:, None])[:, 0])
 
 
-def _without_zero_delays(origin: Origin) -> Origin:
-    return origin._replace(delays=tuple(filter(None, origin.delays)))
+def _later(route: Route, is_late: bool) -> Route:
+    return route._replace(late_steps=route.late_steps + 1) if is_late else route
+
+
+def _delayed(route: Route, steps: float) -> Route:
+    """Add a delay to the list. They are not added up, since a run rounds each to whole steps."""
+    return route._replace(delays=tuple(sorted((*route.delays, float(f"{steps:.12g}")))))
+
+
+def _without_zero_delays(route: Route) -> Route:
+    return route._replace(delays=tuple(delay for delay in route.delays if delay))
 
 
 def _move_gains_past(path: str, layers: dict[str, NormalLayer]) -> None:
@@ -243,12 +284,11 @@ def _move_gains_past(path: str, layers: dict[str, NormalLayer]) -> None:
             case [[Diagonal(values)]]:
                 sizes = np.maximum(sizes, np.abs(values))
             case [[*_, Kernel() as kernel]]:
-                sizes = np.maximum(
-                    sizes, np.repeat(kernel.row_sizes, layer.size // len(kernel.rows))
-                )
+                repeats = layer.size // len(kernel.rows)
+                sizes = np.maximum(sizes, np.repeat(kernel.row_sizes, repeats))
     sizes[sizes == 0] = 1
     layers[path] = layer.in_unit(sizes)
     for user in layers.values():
-        if any(origin.source == path for origin in user.maps):
-            maps = {o: m.after(sizes) if o.source == path else m for o, m in user.maps.items()}
+        if any(route.source == path for route in user.maps):
+            maps = {r: m.after(sizes) if r.source == path else m for r, m in user.maps.items()}
             layers[user.path] = replace(user, maps=maps)

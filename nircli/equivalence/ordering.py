@@ -1,4 +1,4 @@
-"""Finding the order of the neurons: a quick guess that forgives changes, and a full search."""
+"""Finding the order of the neurons: a quick guess that allows for changes, and a full search."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -15,10 +15,11 @@ from nircli.equivalence.features import (
     weight_features,
 )
 from nircli.equivalence.maps import Undecided
+from nircli.equivalence.tolerance import Tolerance
 from nircli.equivalence.verifying import Mismatch, mismatches
 from nircli.model.tensor import Array
 
-_GUESSING_RTOL = 1e-5
+_LEAST_SPREAD = 1e-5
 _BASE_BUDGET = 300_000_000
 _MOST_DISTANCES, _MOST_ROUNDS = 1 << 27, 8
 # A changed layer counts as reordered only if that brings its channels this much nearer.
@@ -26,7 +27,7 @@ _MARGIN = 0.5
 
 
 class SearchBudget:
-    """Counts weights looked at, with a floor for each step, so that small searches end too."""
+    """Counts the weights looked at. Each step has a least cost, so that small searches end too."""
 
     def __init__(self, weights: int) -> None:
         self._left = _BASE_BUDGET + 100 * weights
@@ -55,11 +56,12 @@ def _one_colour(both: Correspondence) -> dict[LayerPair, Array]:
 
 
 def _features(
-    layer: LayerPair, pairs: Sequence[MapPair], colours: Colours, rtol: float, of_source: bool
+    layer: LayerPair, pairs: Sequence[MapPair], colours: Colours, tolerance: Tolerance, of_source: bool
 ) -> Iterator[Features]:
-    yield from () if of_source else own_features(layer, rtol)
+    if not of_source:
+        yield from own_features(layer, tolerance)
     for pair in pairs:
-        yield from weight_features(pair, colours, rtol, of_source=of_source)
+        yield from weight_features(pair, colours, tolerance, of_source=of_source)
 
 
 def _guessed_order(layer: LayerPair, colours: Colours) -> Array:
@@ -67,7 +69,8 @@ def _guessed_order(layer: LayerPair, colours: Colours) -> Array:
     own, seen = colours[layer], []
     # What a channel feeds counts only where what feeds it leaves a choice.
     for pairs, of_source in ((layer.incoming, False), (layer.outgoing, True)):
-        seen += (found := list(_features(layer, pairs, colours, _GUESSING_RTOL, of_source)))
+        found = list(_features(layer, pairs, colours, Tolerance(), of_source))
+        seen += found
         own = reduce(split, found, own)
         ours, theirs = class_sizes(own)
         is_settled = (ours == theirs) & ((ours == 1) | of_source)
@@ -96,11 +99,9 @@ def _standardised(values: Array) -> Array:
     """Centre and scale each side alone, so that a change to a whole layer moves nothing."""
     sides = [side - side.mean(axis=0) for side in np.split(values, 2)]
     spreads = [side.std() for side in sides]
-    if min(spreads) < _GUESSING_RTOL:
+    if min(spreads) < _LEAST_SPREAD:
         return values[:, :0]
-    return np.vstack([side / spread for side, spread in zip(sides, spreads, strict=True)]).astype(
-        np.float32
-    )
+    return np.vstack([sides[0] / spreads[0], sides[1] / spreads[1]]).astype(np.float32)
 
 
 def _nearest(ours: Array, theirs: Array, rows: Array, columns: Array) -> Array:
@@ -136,7 +137,7 @@ def _closest(points: Array, others: Array) -> Array:
     return np.concatenate([(sizes - part @ others.T).argmin(axis=1) for part in parts])
 
 
-def searched_orders(both: Correspondence, rtol: float, budget: SearchBudget) -> Orders | None:
+def searched_orders(both: Correspondence, tolerance: Tolerance, budget: SearchBudget) -> Orders | None:
     """Return orders under which the forms agree, or None if there are none.
 
     Colours are refined until they are stable. Where they leave a choice that matters, one channel
@@ -146,12 +147,12 @@ def searched_orders(both: Correspondence, rtol: float, budget: SearchBudget) -> 
     while pending:
         if (colours := next(pending[-1], None)) is None:
             pending.pop()
-        elif _refine(both, colours, rtol, budget):
+        elif _refine(both, colours, tolerance, budget):
             every = {p: np.arange(layer.channels) for p, layer in both.layers.items()}
             orders = {
                 p: _by_colour(colours[both.layers[p]], each, each) for p, each in every.items()
             }
-            if (found := next(mismatches(both, orders, rtol), None)) is None:
+            if (found := next(mismatches(both, orders, tolerance), None)) is None:
                 return {
                     path: order for path, order in orders.items() if (order != every[path]).any()
                 }
@@ -160,20 +161,20 @@ def searched_orders(both: Correspondence, rtol: float, budget: SearchBudget) -> 
 
 
 def _refine(
-    both: Correspondence, colours: dict[LayerPair, Array], rtol: float, budget: SearchBudget
+    both: Correspondence, colours: dict[LayerPair, Array], tolerance: Tolerance, budget: SearchBudget
 ) -> bool:
     """Refine in place. Return False if some colour is not as common on both sides."""
     waiting = dict.fromkeys(both.layers.values())
     while waiting:
         del waiting[layer := next(iter(waiting))]
         pairs = layer.incoming + layer.outgoing
-        budget.spend(sum(pair.kernels[0].weight.size for pair in pairs if pair.kernels))
+        budget.spend(sum(pair.weight_count for pair in pairs))
         before = colours[layer]
         if class_sizes(before)[0].max() == 1:
             continue
         found = [
-            *_features(layer, layer.incoming, colours, rtol, False),
-            *_features(layer, layer.outgoing, colours, rtol, True),
+            *_features(layer, layer.incoming, colours, tolerance, False),
+            *_features(layer, layer.outgoing, colours, tolerance, True),
         ]
         colours[layer] = after = reduce(split, found, before)
         if not np.array_equal(*class_sizes(after)):
@@ -184,6 +185,7 @@ def _refine(
 
 
 def _choices(colours: Colours, found: Mismatch) -> Iterator[dict[LayerPair, Array]]:
+    """Yield colours in which a channel of the mismatch is tied to each possible partner in turn."""
     for layer, channel in ((found.layer, found.channel), (found.source, found.source_channel)):
         if layer is not None:
             own = colours[layer]

@@ -1,23 +1,27 @@
-"""Holding every number of two normal forms against each other, under one order of the neurons."""
+"""Comparing every number of two normal forms, under one order of the neurons."""
 
 from collections.abc import Iterator
 from itertools import islice
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from nircli.equivalence.correspondence import Correspondence, Extra, LayerPair, MapPair, Orders
-from nircli.equivalence.normal_form import Origin
+from nircli.equivalence.factors import Kernel
+from nircli.equivalence.layers import Route
+from nircli.equivalence.tolerance import Tolerance
 from nircli.model.blocks import in_parallel
 from nircli.model.tensor import Array
 
-_MOST_WITNESSES = 4
+_MOST_CHANNELS_TRIED = 4
+_BLOCK_VALUES = 1 << 18
 
 
 class Mismatch(NamedTuple):
-    """A channel of A's `layer` that its partner does not match, and where that is in the weights,
-    the channel of the `source` that they come from."""
+    """A channel of A's `layer` that its partner does not match.
+
+    If that is in the weights, `source_channel` is the channel of the `source` that they come from.
+    """
 
     layer: LayerPair
     channel: int
@@ -25,33 +29,27 @@ class Mismatch(NamedTuple):
     source_channel: int = 0
 
 
-def apart(a: Array, b: Array, rtol: float, scale: Array | float = 0) -> Array:
-    """Return where two arrays differ by more than a share of `scale`, or of their own values."""
-    with np.errstate(invalid="ignore"):
-        limit = rtol * np.maximum(np.maximum(np.abs(a), np.abs(b)), scale)
-        return np.asarray((a != b) & ~((np.abs(a - b) <= limit) & (limit < inf)))
-
-
 def paired_values(
-    layer: LayerPair, orders: Orders, rtol: float
-) -> Iterator[tuple[str, Origin | None, Array, Array, Array]]:
+    layer: LayerPair, orders: Orders, tolerance: Tolerance
+) -> Iterator[tuple[str, Route | None, Array, Array, Array]]:
     """Yield each field and bias of A, that of B in A's order, and where they differ."""
     order = layer.reordered(orders, layer.a.size)
-    largest = np.maximum(layer.largest[0], layer.largest[1][order])
-    for name, origin, a, b in layer.values():
-        yield name, origin, a, b[order], apart(a, b[order], rtol, largest if origin else 0)
+    for name, route, a, b in layer.values():
+        theirs, cancelled = b.values[order], a.cancelled + b.cancelled[order]
+        yield name, route, a.values, theirs, tolerance.apart(a.values, theirs, cancelled)
 
 
-def paired_extras(pair: MapPair, orders: Orders, rtol: float) -> Iterator[tuple[Extra, Array]]:
+def paired_extras(
+    pair: MapPair, orders: Orders, tolerance: Tolerance
+) -> Iterator[tuple[Extra, Array]]:
     """Yield each extra with B's in A's order, and where they differ."""
-    for a, b, layer in pair.extras:
-        b = b[layer.reordered(orders, len(b))]
-        rows = np.abs(a).max(axis=tuple(range(1, a.ndim)), keepdims=True)
-        yield Extra(a, b, layer), apart(a, b, rtol, rows)
+    for extra in pair.extras:
+        theirs = extra.b[extra.layer.reordered(orders, len(extra.b))]
+        yield extra._replace(b=theirs), tolerance.apart(extra.a, theirs, extra.cancelled)
 
 
 def paired_rows(
-    pair: MapPair, orders: Orders, rtol: float
+    pair: MapPair, orders: Orders, tolerance: Tolerance
 ) -> Iterator[tuple[slice, Array, Array, Array]]:
     """Yield blocks of A's kernel, those of B in A's order, and where they differ."""
     if pair.kernels is None:
@@ -59,73 +57,83 @@ def paired_rows(
     ours, theirs = pair.kernels
     rows = pair.target.reordered(orders, len(ours.rows))
     columns = pair.source.reordered(orders, len(ours.columns))
-    limits = rtol * np.maximum(pair.scales[0], pair.scales[1][rows])
 
     def compared(block: slice) -> tuple[slice, Array, Array, Array]:
         a, b = ours.block(block), theirs.block(rows[block]).take(columns, axis=1)
+        # A quick test that is a little too strict clears most blocks.
         gaps = a - b
-        return block, a, b, np.abs(gaps, out=gaps) > limits[block, None, None]
+        gaps /= tolerance.rtol
+        mask = np.abs(gaps, out=gaps) > np.abs(a)
+        if mask.any():
+            cancelled: Array | float = 0
+            if pair.most_cancelled:
+                in_b = theirs.cancelled_block(rows[block]).take(columns, axis=1)
+                cancelled = ours.cancelled_block(block) + in_b
+            mask = tolerance.apart(a, b, cancelled)
+        return block, a, b, mask
 
     yield from in_parallel(compared, ours.row_ranges())
 
 
-def mismatches(both: Correspondence, orders: Orders, rtol: float) -> Iterator[Mismatch]:
+def mismatches(both: Correspondence, orders: Orders, tolerance: Tolerance) -> Iterator[Mismatch]:
     """Yield the first mismatch in each block of numbers. With none, the forms agree."""
     for layer in both.layers.values():
-        masks = [(layer, mask) for *_, mask in paired_values(layer, orders, rtol)]
+        masks = [(layer, mask) for *_, mask in paired_values(layer, orders, tolerance)]
         for pair in layer.incoming:
-            masks += [(extra.layer, mask) for extra, mask in paired_extras(pair, orders, rtol)]
+            masks += [(extra.layer, mask) for extra, mask in paired_extras(pair, orders, tolerance)]
         for owner, mask in masks:
             if mask.any():
                 yield Mismatch(owner, int(mask.argmax()) * owner.channels // mask.size)
         for pair in layer.incoming:
-            for block, a, _, mask in paired_rows(pair, orders, rtol):
-                if mask.any():
-                    row, column, _ = map(int, np.unravel_index(mask.argmax(), mask.shape))
-                    channel = (block.start + row) * layer.channels // len(pair.scales[0])
-                    yield Mismatch(
-                        layer, channel, pair.source, column * pair.source.channels // a.shape[1]
-                    )
+            yield from _weight_mismatches(pair, orders, tolerance)
 
 
-def is_disproved(both: Correspondence, orders: Orders, rtol: float) -> bool | None:
-    """Return None if the forms agree under these orders; else whether they can under no others.
+def _weight_mismatches(pair: MapPair, orders: Orders, tolerance: Tolerance) -> Iterator[Mismatch]:
+    if pair.kernels is None:
+        return
+    rows, columns = pair.kernels[0].weight.shape[:2]
+    for block, _, _, mask in paired_rows(pair, orders, tolerance):
+        if mask.any():
+            row, column, _ = map(int, np.unravel_index(mask.argmax(), mask.shape))
+            channel = (block.start + row) * pair.target.channels // rows
+            source_channel = column * pair.source.channels // columns
+            yield Mismatch(pair.target, channel, pair.source, source_channel)
 
-    They cannot if some channel of A is like none of B, however the layers before it are ordered.
+
+def is_disproved(both: Correspondence, orders: Orders, tolerance: Tolerance) -> bool | None:
+    """Return None if the forms agree under these orders, and True if they can under none.
+
+    They can under none if some channel of A is like no channel of B, however the layers before it
+    are ordered.
     """
-    found = list(islice(mismatches(both, orders, rtol), _MOST_WITNESSES))
-    return (
-        any(not _has_partner(each.layer, each.channel, rtol) for each in found) if found else None
-    )
+    found = list(islice(mismatches(both, orders, tolerance), _MOST_CHANNELS_TRIED))
+    if not found:
+        return None
+    return any(not _may_have_partner(each.layer, each.channel, tolerance) for each in found)
 
 
-def _has_partner(layer: LayerPair, channel: int, rtol: float) -> bool:
+def _may_have_partner(layer: LayerPair, channel: int, tolerance: Tolerance) -> bool:
     def by_channel(values: Array) -> Array:
         return values.reshape(layer.channels, -1)
 
-    largest = np.maximum(by_channel(layer.largest[0])[channel], by_channel(layer.largest[1]))
     fits = np.ones(layer.channels, bool)
-    for _, origin, a, b in layer.values():
-        fits &= ~apart(by_channel(a)[channel], by_channel(b), rtol, largest if origin else 0).any(
-            axis=1
-        )
-    for pair in (each for each in layer.incoming if each.kernels):
-        width = len(pair.scales[0]) // layer.channels
-        ours, candidates = _sorted_rows(pair, 0, np.array([channel * width])), np.flatnonzero(fits)
-        for part in np.array_split(candidates, 1 + len(candidates) * ours.size // (1 << 18)):
-            limits = rtol * np.maximum(
-                pair.scales[0][channel * width], pair.scales[1][part * width]
-            )
-            gaps = np.abs(_sorted_rows(pair, 1, part * width) - ours).max(axis=(1, 2), initial=0)
-            fits[part] = gaps <= limits
+    for _, _, a, b in layer.values():
+        cancelled = by_channel(a.cancelled)[channel] + by_channel(b.cancelled)
+        apart = tolerance.apart(by_channel(a.values)[channel], by_channel(b.values), cancelled)
+        fits &= ~apart.any(axis=1)
+    for pair in layer.incoming:
+        # Sorting brings rows as near as any order can, unless the tolerance reaches across 0.
+        if pair.kernels is None or tolerance.rtol >= 1:
+            continue
+        width, sources = len(pair.kernels[0].rows) // layer.channels, pair.source.channels
+        ours = _sorted_rows(pair.kernels[0], np.array([channel * width]), sources)
+        candidates, step = np.flatnonzero(fits), max(1, _BLOCK_VALUES // ours.size)
+        for start in range(0, len(candidates), step):
+            part = candidates[start : start + step]
+            theirs = _sorted_rows(pair.kernels[1], part * width, sources)
+            fits[part] = ~tolerance.apart(ours, theirs, pair.most_cancelled).any(axis=(1, 2))
     return bool(fits.any())
 
 
-def _sorted_rows(pair: MapPair, side: int, rows: Array) -> Array:
-    """Sorted, two rows are as near as any order of the source's channels can bring them."""
-    assert pair.kernels is not None
-    kernel, channels = pair.kernels[side], pair.source.channels
-    width = kernel.weight[0].size // channels
-    if not len(rows):
-        return np.empty((0, channels, width))
-    return np.sort(kernel.block(rows).reshape(len(rows), channels, width), axis=1)
+def _sorted_rows(kernel: Kernel, rows: Array, source_channels: int) -> Array:
+    return np.sort(kernel.block(rows).reshape(len(rows), source_channels, -1), axis=1)

@@ -14,8 +14,9 @@ from nircli.equivalence.factors import (
     applied,
     bias_of,
     factors_of,
-    product_of,
+
 )
+from nircli.equivalence.kernels import product_of
 from nircli.equivalence.maps import identity
 from nircli.model.blocks import Shape
 from nircli.model.graph import Graph
