@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nircli import progress
-from nircli.circuit.circuit import Circuit
+from nircli.circuit.circuit import Circuit, lower
 from nircli.compare.function_changes import form_changes, rule_changes, setting_changed
 from nircli.compare.ignores import Ignores, selected
 from nircli.compare.nodes import Comparison
@@ -22,10 +22,19 @@ from nircli.equivalence.neutral import Neutral, set_aside
 from nircli.equivalence.normal_form import NormalForm, normal_form, reading_name
 from nircli.equivalence.tolerance import DEFAULT_RTOL, Tolerance
 from nircli.errors import NirError
+from nircli.frameworks import record
 from nircli.frameworks.reading import Reading, reading_of, with_one_time_step
+from nircli.importers.reading import as_read
 from nircli.model.graph import Graph
 from nircli.model.node import ID_FIELD, Node
 from nircli.model.primitives import PORTS
+
+# The name in a report, the field, and what its absence means.
+_RECORDS = (
+    ("chip", record.CHIP, "none"),
+    ("decode", record.DECODE, "sum"),
+    ("bin", record.BIN, "none"),
+)
 
 
 class _Outcome(NamedTuple):
@@ -64,9 +73,14 @@ def diff_circuits(
     return Report(old, new, options, pairs, kept, ignored, notes, neutral=tuple(neutral))
 
 
+def _form(circuit: Circuit, reading: Reading) -> NormalForm:
+    graph = as_read(circuit.root, reading.framework)
+    return normal_form(circuit if graph is circuit.root else lower(graph), reading)
+
+
 def _compared(a: Circuit, b: Circuit, readings: tuple[Reading, Reading], rtol: float) -> _Outcome:
     """Compare the models, and say whether the way in which each is read is a cause."""
-    ours, theirs = normal_form(a, readings[0]), normal_form(b, readings[1])
+    ours, theirs = _form(a, readings[0]), _form(b, readings[1])
     tolerance = Tolerance(rtol, ours.is_float64 and theirs.is_float64)
     found = _compared_forms(ours, theirs, tolerance)
     rules = list(rule_changes(found.both))
@@ -81,12 +95,15 @@ def _compared(a: Circuit, b: Circuit, readings: tuple[Reading, Reading], rtol: f
     differing = [each for each in (origin, time_step) if each]
     if differing and found.changes:
         # If B is nearer to A when it is read as A is, the reading explains the rest.
-        as_a = normal_form(b, replace(readings[0], resets=readings[1].resets))
+        as_a = _form(b, replace(readings[0], resets=readings[1].resets))
         read_alike = _compared_forms(ours, as_a, tolerance)
         if _amount(read_alike.changes) < _amount(found.changes):
             found, causes = read_alike, differing
-    changes = [*causes, *rules, *found.changes]
+    changes = [*causes, *_record_changes(a.root, b.root), *rules, *found.changes]
     neutral = found.neutral
+    is_rewritten = any(each.kind not in ("neuron_order", "dead_end") for each in neutral)
+    if is_rewritten and not changes and record.CHIP in a.root.fields:
+        raise Undecided("they are written in different ways, which a chip may round differently")
     if differing and not changes:
         detail = "; ".join(f"{each.field} {each.old} → {each.new}" for each in differing)
         neutral = [Neutral("reading", "", detail), *neutral]
@@ -98,8 +115,11 @@ def _compared_forms(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outc
     same, both, orders = decide(a, b, _paired_layers(a, b), tolerance)
     changes = []
     if not same:
-        both = in_stored_units(both, orders, tolerance)
-        changes = list(form_changes(both, orders, tolerance))
+        scaled = in_stored_units(both, orders, tolerance)
+        if changes := list(form_changes(scaled, orders, tolerance)):
+            both = scaled
+        elif scaled is not both:
+            changes = list(form_changes(both, orders, tolerance))
         assert changes or any(rule_changes(both))
     return _Outcome(both, changes, list(set_aside(both, orders, tolerance)))
 
@@ -126,6 +146,17 @@ def _time_step_change(a: Reading, b: Reading) -> Change | None:
 def _origin_change(a: Reading, b: Reading) -> Change | None:
     old, new = reading_name(a), reading_name(b)
     return setting_changed("", "origin", old, new) if old != new else None
+
+
+def _record_changes(a: Graph, b: Graph) -> Iterator[Change]:
+    """Yield the differences in what else a run takes from the files' records."""
+    for name, field, default in _RECORDS:
+        old, new = (
+            root.fields[field].read().tolist() if field in root.fields else default
+            for root in (a, b)
+        )
+        if old != new:
+            yield setting_changed("", name, old, new)
 
 
 def _amount(changes: list[Change]) -> int:

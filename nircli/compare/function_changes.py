@@ -40,8 +40,9 @@ def setting_changed(path: str, name: str, old: str | float, new: str | float) ->
 def rule_changes(both: Correspondence) -> Iterator[Change]:
     """Yield each difference in the way that a layer fires or resets."""
     for path, pair in both.layers.items():
-        for name, old in pair.a.rules.items():
-            if (new := pair.b.rules[name]) != old:
+        for name in {**pair.a.rules, **pair.b.rules}:
+            old, new = pair.a.rules.get(name, "none"), pair.b.rules.get(name, "none")
+            if old != new:
                 yield setting_changed(path, name, old, new)
 
 

@@ -121,7 +121,8 @@ class Correspondence:
         self.unlike: list[MapPair] = []
         for ours, theirs in ((x, b.layers[pairs[p]]) for p, x in a.layers.items() if p in pairs):
             if are_alike(ours, theirs):
-                channels = 1 if ours.has_fixed_order else gcd(ours.shape[0], theirs.shape[0])
+                is_fixed = ours.has_fixed_order or theirs.has_fixed_order
+                channels = 1 if is_fixed else gcd(ours.shape[0], theirs.shape[0])
                 self.layers[ours.path] = LayerPair(ours, theirs, channels)
             else:
                 self.mismatched.append((ours, theirs))

@@ -30,10 +30,7 @@ class Difference(NamedTuple):
 
 
 def in_stored_units(both: Correspondence, orders: Orders, tolerance: Tolerance) -> Correspondence:
-    """Scale B so that a changed threshold or time constant does not show in all of its weights.
-
-    Only neurons that still differ afterwards are scaled, so no difference is lost.
-    """
+    """Scale B so that a changed threshold or time constant does not show in all of its weights."""
     layers = dict(both.b.layers)
     for pair in both.layers.values():
         order, layer = pair.reordered(orders, pair.a.size), pair.b
@@ -58,7 +55,7 @@ def _input_factors(pair: LayerPair, order: Array, tolerance: Tolerance) -> Array
     for name in ("tau", "tau_syn"):
         has_changed |= tolerance.apart(a.values_of(name), b.values_of(name)[order])
     has_changed &= ~tolerance.apart(a.step_gain, b.step_gain[order]) & (b.gain[order] != 0)
-    return np.where(has_changed, a.gain / b.gain[order], 1)
+    return np.asarray(np.where(has_changed, a.gain / b.gain[order], 1))
 
 
 def _clearest_unit(pair: LayerPair, order: Array, factors: Array, tolerance: Tolerance) -> Array:
@@ -133,7 +130,10 @@ def _neuron_differences(
             ours, theirs = ours * a.unit, theirs * a.unit
         elif name in TIMES:
             dt = step_length(both.a.circuit, both.a.reading)
-            ours, theirs = _stored_times(both, layer, field, orders, mask) or (ours * dt, theirs * dt)
+            ours, theirs = _stored_times(both, layer, field, orders, mask) or (
+                ours * dt,
+                theirs * dt,
+            )
         before, after = ours.reshape(a.shape), np.where(mask, theirs, ours).reshape(a.shape)
         if route:
             before, after = _by_channel(before, after)

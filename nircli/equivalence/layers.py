@@ -53,7 +53,7 @@ class NormalLayer:
 
     @property
     def has_fixed_order(self) -> bool:
-        return self.is_opaque or self.node.type in PORTS
+        return self.is_opaque or self.node.type in PORTS or "readout" in self.rules
 
     @property
     def kind(self) -> str:

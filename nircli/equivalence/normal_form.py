@@ -22,6 +22,7 @@ from nircli.equivalence.layers import NormalLayer, Route
 from nircli.equivalence.maps import LinearMap, Undecided, identity
 from nircli.equivalence.neurons import NeuronForm, neuron_form, way_of_firing, with_reset_at_zero
 from nircli.equivalence.tolerance import Sums
+from nircli.frameworks import record
 from nircli.frameworks.dynamics import as_imported, values_of
 from nircli.frameworks.reading import Reading, format_time_step, reading_of
 from nircli.frameworks.schedule import Schedule, schedule_of
@@ -71,12 +72,33 @@ class _Signal:
     biases: dict[Route, Sums] = field(default_factory=dict)
 
 
-def normal_form(circuit: Circuit, reading: Reading | None = None, resets_at_zero: bool = False) -> NormalForm:
+def normal_form(
+    circuit: Circuit, reading: Reading | None = None, resets_at_zero: bool = False
+) -> NormalForm:
     """Return the normal form of a model under one reading; by default, as it was trained.
 
     With `resets_at_zero`, each layer's voltages are counted from the one that it resets to.
     """
     return _Builder(circuit, reading or reading_of(circuit), resets_at_zero).form()
+
+
+def recorded_readouts(circuit: Circuit) -> dict[str, str]:
+    """Return the node that the file says to score, with "output" or "v" for what of it."""
+    found = {
+        path: node.fields[record.READOUT].text() or ""
+        for path, node in circuit.nodes.items()
+        if record.READOUT in node.fields
+    }
+    on_root = circuit.root.fields.get(record.READOUT)
+    if on_root and (path := on_root.text() or "") in circuit.nodes:
+        found.setdefault(path, "output")
+    return found
+
+
+def used_nodes(circuit: Circuit) -> frozenset[str]:
+    """Return the nodes that lead to an Output, or to the node that is scored."""
+    scored = recorded_readouts(circuit).keys() - circuit.alive
+    return circuit.alive | circuit.reached(scored, backwards=True) if scored else circuit.alive
 
 
 def step_length(circuit: Circuit, reading: Reading) -> float:
@@ -100,7 +122,8 @@ class _Builder:
         self.framework, self.dt = reading.framework, step_length(circuit, reading)
         self.schedule = schedule_of(circuit, reading.framework)
         self.shapes = infer_shapes(circuit.root)
-        self.alive = circuit.alive | {*circuit.inputs}
+        self.readouts = recorded_readouts(circuit)
+        self.alive = used_nodes(circuit) | {*circuit.inputs}
         self.feeds = {
             path: tuple(feed for feed in feeds if feed.source in self.alive)
             for path, feeds in self.schedule.feeds.items()
@@ -141,8 +164,8 @@ class _Builder:
     def _factors(self, path: str) -> list[Factor] | None:
         """Return the factors of a node that is linear and has no state but one even delay."""
         resolved = self._understood(path)
-        is_port = path in self.circuit.inputs or path in self.circuit.outputs
-        if resolved is None or is_port or not is_linear(resolved.node):
+        is_seen = path in (*self.circuit.inputs, *self.circuit.outputs, *self.readouts)
+        if resolved is None or is_seen or not is_linear(resolved.node):
             return None
         if "delay" in resolved.node.specs:
             delay = values_of(resolved, "delay")
@@ -200,6 +223,8 @@ class _Builder:
         rules = self._rules(path, is_opaque)
         layer = NormalLayer(path, node, shape, is_opaque, rules, fields, gain, step_gain, ones)
         layer = replace(layer, maps=total.maps, biases=total.biases).with_input_times(gain)
+        if rules.get("readout") == "v":
+            return layer
         threshold = fields.get("v_threshold", fields.get("threshold", ones))
         is_unit = np.isfinite(threshold) & (threshold != 0)
         return layer.in_unit(np.where(is_unit, np.abs(threshold), 1))
@@ -211,6 +236,8 @@ class _Builder:
         if is_opaque and (node.primitive is None or node.is_a(Family.STATEFUL)):
             # Equal fields then mean the same only if they are read in the same way.
             rules |= {"time step": f"{self.dt:g}", "origin": reading_name(self.reading)}
+        if path in self.readouts:
+            rules["readout"] = self.readouts[path]
         return rules
 
     def _numbers(self, path: str) -> NeuronForm | None:

@@ -56,7 +56,11 @@ def _one_colour(both: Correspondence) -> dict[LayerPair, Array]:
 
 
 def _features(
-    layer: LayerPair, pairs: Sequence[MapPair], colours: Colours, tolerance: Tolerance, of_source: bool
+    layer: LayerPair,
+    pairs: Sequence[MapPair],
+    colours: Colours,
+    tolerance: Tolerance,
+    of_source: bool,
 ) -> Iterator[Features]:
     if not of_source:
         yield from own_features(layer, tolerance)
@@ -137,7 +141,9 @@ def _closest(points: Array, others: Array) -> Array:
     return np.concatenate([(sizes - part @ others.T).argmin(axis=1) for part in parts])
 
 
-def searched_orders(both: Correspondence, tolerance: Tolerance, budget: SearchBudget) -> Orders | None:
+def searched_orders(
+    both: Correspondence, tolerance: Tolerance, budget: SearchBudget
+) -> Orders | None:
     """Return orders under which the forms agree, or None if there are none.
 
     Colours are refined until they are stable. Where they leave a choice that matters, one channel
@@ -161,7 +167,10 @@ def searched_orders(both: Correspondence, tolerance: Tolerance, budget: SearchBu
 
 
 def _refine(
-    both: Correspondence, colours: dict[LayerPair, Array], tolerance: Tolerance, budget: SearchBudget
+    both: Correspondence,
+    colours: dict[LayerPair, Array],
+    tolerance: Tolerance,
+    budget: SearchBudget,
 ) -> bool:
     """Refine in place. Return False if some colour is not as common on both sides."""
     waiting = dict.fromkeys(both.layers.values())

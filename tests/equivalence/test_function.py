@@ -222,7 +222,8 @@ def test_windows_in_a_row_equal_their_matrix_and_their_simplest_form(seed):
     responses = nircli.run(
         model, np.vstack([np.zeros(98), np.eye(98)]).reshape(1, 99, 2, 7, 7)
     ).output[0]
-    dense = {"type": "Affine", "weight": (responses[1:] - responses[0]).T, "bias": responses[0]}
+    weight = (responses[1:] - responses[0]).T.round(14)  # a weight of 1e-17 would not be one of 0
+    dense = {"type": "Affine", "weight": weight, "bias": responses[0]}
     assert nircli.diff(model, build(spatial(flat, dense)), by="function").same
     dense["weight"][0, 0] += 0.01
     assert not nircli.diff(model, build(spatial(flat, dense)), by="function").same

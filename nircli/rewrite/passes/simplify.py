@@ -14,7 +14,6 @@ from nircli.equivalence.factors import (
     applied,
     bias_of,
     factors_of,
-
 )
 from nircli.equivalence.kernels import product_of
 from nircli.equivalence.maps import identity
