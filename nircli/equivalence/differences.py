@@ -55,7 +55,7 @@ def _input_factors(pair: LayerPair, order: Array, tolerance: Tolerance) -> Array
     for name in ("tau", "tau_syn"):
         has_changed |= tolerance.apart(a.values_of(name), b.values_of(name)[order])
     has_changed &= ~tolerance.apart(a.step_gain, b.step_gain[order]) & (b.gain[order] != 0)
-    return np.asarray(np.where(has_changed, a.gain / b.gain[order], 1))
+    return np.where(has_changed, a.gain / b.gain[order], 1)
 
 
 def _clearest_unit(pair: LayerPair, order: Array, factors: Array, tolerance: Tolerance) -> Array:
@@ -74,7 +74,7 @@ def _clearest_unit(pair: LayerPair, order: Array, factors: Array, tolerance: Tol
     )
     follows = (a != 0).any(axis=0) & ~tolerance.apart(a * ratio, b[:, order]).any(axis=0)
     has_moved = Tolerance(4 * tolerance.rtol).apart(ratio, np.ones(1))
-    return np.where(follows & has_moved, ratio, unit)
+    return np.asarray(np.where(follows & has_moved, ratio, unit))
 
 
 def differences(both: Correspondence, orders: Orders, tolerance: Tolerance) -> Iterator[Difference]:

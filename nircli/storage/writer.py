@@ -3,15 +3,20 @@
 The file is always a new one: editing a copy in place would leave replaced weights inside it.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product
 from os import PathLike
+from typing import Any, BinaryIO
 
+import deflate
 import h5py
 import numpy as np
 from h5py import h5o, h5p
 
 from nircli import progress, watchdog
 from nircli.errors import NirError
-from nircli.model.blocks import boxes
+from nircli.model.blocks import Shape, Slices, boxes, in_parallel, whole
 from nircli.model.graph import Graph
 from nircli.model.node import Node
 from nircli.model.tensor import TEXT, Array, Tensor
@@ -22,10 +27,12 @@ from nircli.storage.walk import MOST_DEPTH
 
 # For a graph that came from no file: the release whose layout this writer follows.
 _VERSION = "1.0.8"
+# On weights, higher levels take several times as long, and save about 1%.
+_GZIP_LEVEL = 1
 
 
 def write_graph(root: Graph, path: str | PathLike[str]) -> None:
-    """Write atomically. `path` may be the file that `root` was read from."""
+    """Write a model all at once, or not at all. `path` may be the file that `root` was read from."""
     nodes = {"": root, **dict(root.walk())}
     for place, node in nodes.items():
         if 2 + place.count("/") + max((f.count("/") for f in node.fields), default=0) > MOST_DEPTH:
@@ -39,11 +46,11 @@ def write_graph(root: Graph, path: str | PathLike[str]) -> None:
     ):
         try:
             # Given a path instead of a file object, libhdf5 can crash when the disk is full.
-            with h5py.File(stream, "w") as file:
+            with _watched(stream) as watched, h5py.File(watched, "w") as file:
                 _Writer().file(file, root)
         except HDF5_ERRORS as error:
-            if (cause := _system_error(error)) is not None:
-                raise cause from None
+            if isinstance(error, OSError) and error.errno:
+                raise
             raise NirError(
                 f"cannot write {path}",
                 f"HDF5 says: {error}",
@@ -52,11 +59,37 @@ def write_graph(root: Graph, path: str | PathLike[str]) -> None:
             ) from None
 
 
-def _system_error(error: BaseException | None) -> OSError | None:
-    """The failed write behind whatever libhdf5 made of it."""
-    while error is not None and not (isinstance(error, OSError) and error.errno):
-        error = error.__context__
-    return error
+class _WatchedStream:
+    """A file that remembers the first error of any of its methods."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._stream, name)
+
+        def call(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except OSError as error:
+                self.failure = self.failure or error
+                raise
+
+        return call
+
+
+@contextmanager
+def _watched(stream: BinaryIO) -> Iterator[_WatchedStream]:
+    """Raise the error of a failed write itself. libhdf5 turns it into others, or loses it."""
+    watched = _WatchedStream(stream)
+    try:
+        yield watched
+    except Exception:
+        if watched.failure is None:
+            raise
+    if watched.failure is not None:
+        raise watched.failure
 
 
 class _Writer:
@@ -109,10 +142,7 @@ class _Writer:
         elif not tensor.ndim or not tensor.size:
             group.create_dataset(encode(name), data=tensor.read())
         else:
-            new = group.create_dataset(encode(name), tensor.shape, tensor.dtype, compression="gzip")
-            for box in boxes(tensor.shape, new.chunks):
-                watchdog.beat()
-                new[box] = tensor.read(box)
+            _write_compressed(group, encode(name), tensor)
         progress.advance(tensor.nbytes)
 
     def _copy(self, group: h5py.Group, name: bytes, tensor: StoredTensor) -> None:
@@ -126,6 +156,32 @@ class _Writer:
         h5o.copy(origin, tensor.place, group.id, name, self.copy_options, self.link_options)
         if info.rc > 1:
             self.tied[key] = tensor.place, group[name]
+
+
+def _write_compressed(group: h5py.Group, name: bytes, tensor: Tensor) -> None:
+    """Write gzip chunks that are compressed on several threads. libhdf5 would use one."""
+    dataset = group.create_dataset(
+        name, tensor.shape, tensor.dtype, compression="gzip", compression_opts=_GZIP_LEVEL
+    )
+    chunks = dataset.chunks
+
+    def compressed(box: Slices) -> list[tuple[Shape, bytes]]:
+        values = np.asarray(tensor.read(box), tensor.dtype)
+        starts = [range(0, length, step) for length, step in zip(values.shape, chunks, strict=True)]
+        found = []
+        for start in product(*starts):
+            part = values[tuple(slice(at, at + n) for at, n in zip(start, chunks, strict=True))]
+            # A chunk at the edge is stored whole too.
+            chunk = np.zeros(chunks, tensor.dtype)
+            chunk[whole(part.shape)] = part
+            corner = tuple(side.start + at for side, at in zip(box, start, strict=True))
+            found.append((corner, bytes(deflate.zlib_compress(chunk.tobytes(), _GZIP_LEVEL))))
+        return found
+
+    for found in in_parallel(compressed, boxes(tensor.shape, chunks)):
+        watchdog.beat()
+        for corner, stored in found:
+            dataset.id.write_direct_chunk(corner, stored)
 
 
 def _attribute(owner: h5py.HLObject, name: str, value: Tensor) -> None:

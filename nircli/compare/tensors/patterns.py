@@ -10,8 +10,10 @@ from math import inf
 import numpy as np
 
 from nircli.compare.report import ValuePattern
+from nircli.compare.tensors.grid import GridTensor
 from nircli.compare.tensors.rearrangements import is_broadcast, is_permuted, is_transposed
 from nircli.compare.tensors.values import Measured, paired_blocks, unequal
+from nircli.model.blocks import BLOCK_SIZE
 from nircli.model.tensor import Array, Tensor
 
 _MOST_LEVELS = 1 << 16
@@ -31,6 +33,10 @@ def reshaping_pattern(old: Tensor, new: Tensor) -> ValuePattern | None:
 def value_pattern(old: Tensor, new: Tensor, measured: Measured) -> ValuePattern | None:
     if not (old.is_numeric and new.is_numeric):
         return None
+    if isinstance(new, GridTensor) and new.source is old and new.size > BLOCK_SIZE:
+        # Proving what is known would read a large tensor twice more.
+        figure = ("factor", 1 / new.step) if new.is_whole else ("step", new.step)
+        return ValuePattern("quantised", figure)
     if measured.balanced and is_transposed(old, new):
         return ValuePattern("transposed")
     if measured.all_became_zero:
