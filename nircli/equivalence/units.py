@@ -10,7 +10,7 @@ from nircli.frameworks.reading import Reading
 
 
 def takes_unit(old: Circuit, new: Circuit, path: str, unit: float, reading: Reading) -> bool:
-    """Return whether the layer in `new` gives for an input x what the one in `old` gives for x·unit.
+    """Return whether the `new` layer gives for an input x what the `old` one gives for x·unit.
 
     A spiking layer is expected to count its voltages in that unit, and any other to multiply its
     input by it.

@@ -57,7 +57,7 @@ def _edit(root: Graph, kept: set[str]) -> Edit:
 
 
 def _edit_outside_loops(full: Edit, circuit: Circuit, importers: str) -> Edit:
-    """Return the edit without what it does in and beside loops, which importers read differently."""
+    """Return the edit with loops left alone, since importers depend on how those are written."""
     kept = {path for loop in circuit.loops for path in loop}
     kept |= {user for path in kept for user in circuit.users[path]}
     edit = _edit(full.before, kept)
