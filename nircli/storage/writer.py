@@ -32,7 +32,7 @@ _GZIP_LEVEL = 1
 
 
 def write_graph(root: Graph, path: str | PathLike[str]) -> None:
-    """Write a model all at once, or not at all. `path` may be the file that `root` was read from."""
+    """Write a model all at once, or not at all. `path` may be the file that it came from."""
     nodes = {"": root, **dict(root.walk())}
     for place, node in nodes.items():
         if 2 + place.count("/") + max((f.count("/") for f in node.fields), default=0) > MOST_DEPTH:
