@@ -27,7 +27,7 @@ def test_the_report_names_what_is_not_whole():
         ({"type": "LI", "tau": 5, "r": 1, "v_leak": 0}, {"nir_trained_in": "sinabs"}, "trained"),
         (
             {"type": "IF", "r": 1, "v_threshold": 1},
-            {"nir_trained_in": "sinabs:from_model"},
+            {"nir_trained_in": "sinabs+from-model"},
             "trained",
         ),
     ],
