@@ -23,8 +23,8 @@ def test_the_report_names_what_is_not_whole():
 @pytest.mark.parametrize(
     ("layer", "metadata", "reason"),
     [
-        ({"type": "LI", "tau": 5, "r": 1, "v_leak": 0}, {"dt": 1}, "in Sinabs"),
-        ({"type": "LI", "tau": 5, "r": 1, "v_leak": 0}, {"nir_trained_in": "sinabs"}, "trained"),
+        ({"type": "LI", "tau": 5, "r": 1, "v_leak": 0}, {"dt": 1}, "in Rockpool"),
+        ({"type": "LI", "tau": 5, "r": 1, "v_leak": 0}, {"nir_converted_for": "sinabs"}, "trained"),
         (
             {"type": "IF", "r": 1, "v_threshold": 1},
             {"nir_trained_in": "sinabs+from-model"},
