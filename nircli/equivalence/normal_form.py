@@ -24,7 +24,7 @@ from nircli.equivalence.neurons import NeuronForm, neuron_form, way_of_firing, w
 from nircli.equivalence.tolerance import Sums
 from nircli.frameworks import record
 from nircli.frameworks.dynamics import as_imported, values_of
-from nircli.frameworks.reading import Reading, format_time_step, reading_of
+from nircli.frameworks.reading import Reading, format_time_step
 from nircli.frameworks.schedule import Schedule, schedule_of
 from nircli.frameworks.trainers import FORMAT
 from nircli.model.graph import Edge
@@ -72,14 +72,12 @@ class _Signal:
     biases: dict[Route, Sums] = field(default_factory=dict)
 
 
-def normal_form(
-    circuit: Circuit, reading: Reading | None = None, resets_at_zero: bool = False
-) -> NormalForm:
-    """Return the normal form of a model under one reading; by default, as it was trained.
+def normal_form(circuit: Circuit, reading: Reading, resets_at_zero: bool = False) -> NormalForm:
+    """Return the normal form of a model under one reading.
 
     With `resets_at_zero`, each layer's voltages are counted from the one that it resets to.
     """
-    return _Builder(circuit, reading or reading_of(circuit), resets_at_zero).form()
+    return _Builder(circuit, reading, resets_at_zero).form()
 
 
 def recorded_readouts(circuit: Circuit) -> dict[str, str]:
