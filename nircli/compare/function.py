@@ -33,7 +33,6 @@ from nircli.model.primitives import PORTS
 _RECORDS = (
     ("chip", record.CHIP, "none"),
     ("decode", record.DECODE, "sum"),
-    ("bin", record.BIN, "none"),
 )
 
 
@@ -149,12 +148,9 @@ def _origin_change(a: Reading, b: Reading) -> Change | None:
 
 
 def _record_changes(a: Graph, b: Graph) -> Iterator[Change]:
-    """Yield the differences in what else a run takes from the files' records."""
+    """Yield the differences in the other records that change what a run gives."""
     for name, field, default in _RECORDS:
-        old, new = (
-            root.fields[field].read().tolist() if field in root.fields else default
-            for root in (a, b)
-        )
+        old, new = (record.recorded_text(root, field) or default for root in (a, b))
         if old != new:
             yield setting_changed("", name, old, new)
 

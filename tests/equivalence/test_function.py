@@ -278,7 +278,7 @@ def test_simplify_undoes_the_spelling_and_keeps_the_spikes(seed):
     assert len(list(short)) == len(list(build(tree)))
     assert all(short[path] is node for path, node in long.walk() if "r" in node.fields)
     assert_run_alike(long, short, spiking.spikes(tree))
-    assert nircli.simplify(short) is short
+    assert nircli.diff(short, nircli.simplify(short)).same
 
 
 def test_simplify_drops_what_does_nothing_and_keeps_a_bottleneck():

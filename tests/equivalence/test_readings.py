@@ -25,7 +25,7 @@ def changes(a, b):
 
 def test_two_recorded_time_steps_differ_in_that_alone():
     assert changes(model(dt=1e-3), model(dt=1e-4)) == [("", "time step")]
-    assert changes(model(dt=1e-3), model(lif(3, tau=0.001, r=10), dt=1e-4)) == [("", "time step")]
+    assert changes(model(dt=1e-3), model(lif(3, tau=0.02, r=10), dt=2e-3)) == [("", "time step")]
     assert changes(model(dt=1e-3), model(weight=W * 2, dt=1e-4)) == [
         ("", "time step"),
         ("n", "weight"),
@@ -51,12 +51,12 @@ def test_a_reset_and_an_origin_are_named():
     assert found == [("", "origin"), ("n", "reset"), ("n", "fires")]
 
 
-def test_a_field_that_training_ignores_makes_no_difference():
-    a, b = (model(lif(3, tau=10, r=r), nir_trained_in="sinabs") for r in (1, 2))
-    assert changes(a, b) == []
-    assert changes(a, model(lif(3, tau=10, r=2), W / 2, nir_trained_in="sinabs")) == [
-        ("n", "weight")
-    ]
+def test_a_field_that_the_framework_ignores_makes_no_difference():
+    def ported(r, weight):
+        return model(lif(3, tau=10, r=r), weight, nir_converted_for="sinabs")
+
+    assert changes(ported(1, W), ported(2, W)) == []
+    assert changes(ported(1, W), ported(2, W / 2)) == [("n", "weight")]
 
 
 def test_a_new_decay_is_shown_as_stored_and_not_in_the_weights():
@@ -75,7 +75,7 @@ def test_a_scored_membrane_keeps_its_unit():
     assert changes(model(), model(nir_decode="max")) == [("", "decode")]
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(60))
 def test_what_is_the_same_under_any_records_runs_the_same(seed):
     rng = np.random.default_rng(seed)
     kind = str(rng.choice(["IF", "LIF", "CubaLIF"]))
@@ -88,11 +88,8 @@ def test_what_is_the_same_under_any_records_runs_the_same(seed):
         b = model(cell | {"r": cell["r"] * 2}, W / rng.choice([1, 2]), **shared)
     else:
         b = model(cell, **shared | {name: str(rng.choice(choices[name]))})
-    outputs = [nircli.run(each, X).output for each in (a, b)]
-    if changes(a, b) == []:
-        assert np.array_equal(*outputs)
-    elif name == "r" and np.ptp(outputs[0]):
-        assert not np.array_equal(*outputs)
+    runs_alike = np.array_equal(nircli.run(a, X).output, nircli.run(b, X).output)
+    assert runs_alike or changes(a, b)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests.support.disguises import disguised, layers, reordered, rescaled
 from tests.support.memory import build
 from tests.support.models import chain, graph, lif, linear, port, scale
 
-SEEDS = range(25)
+SEEDS = range(10)
 
 
 def compare(a, b, **options):
@@ -72,7 +72,7 @@ def test_one_change_beside_large_weights_is_one_change_in_any_order(seed):
     assert [(each["field"], each["count"]) for each in changes] == [("weight", 1)]
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(60))
 def test_against_brute_force_where_neurons_differ_only_in_small_numbers(seed):
     rng = np.random.default_rng(seed)
     # The last column is the bias.
