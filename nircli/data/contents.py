@@ -1,6 +1,6 @@
 """What a reader finds in a file or an object, before anything is known of the model."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from fractions import Fraction
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nircli.data.options import MOST_EVENTS_IN_A_SAMPLE
 from nircli.data.samples import unusable
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
@@ -31,14 +32,14 @@ class EventChunk(NamedTuple):
     """The events of one sample or a few, one sample after another.
 
     `lengths` has the number of events in each sample. `indexes` point into the flattened target.
-    `file` is where they are from, if each sample has a file.
+    `names` say what to call each sample, if it has a file or a name of its own.
     """
 
     lengths: Array
     times: Array
     indexes: Array
     values: Array | None = None
-    file: str | None = None
+    names: Sequence[str] = ()
 
 
 class Events(NamedTuple):
@@ -124,6 +125,15 @@ def real_numbers(array: Any, label: str) -> Any:
         cause = f"it is empty: its shape is {bracketed(array.shape)}"
         raise unusable(label, cause, hint="at least one step of one sample")
     return array
+
+
+def require_one_sample(shape: Shape, label: str) -> None:
+    if len(shape) != 1:
+        cause = f"its shape is {bracketed(shape)}, but a sample's events are one list"
+        raise unusable(label, cause, hint="a folder with a file for each sample")
+    if shape[0] > MOST_EVENTS_IN_A_SAMPLE:
+        cause = f"it has {shape[0]:,} events, and the limit is {MOST_EVENTS_IN_A_SAMPLE:,}"
+        raise unusable(label, cause, hint="a folder of shorter samples")
 
 
 def first_outside(values: Array, length: int) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from nircli import progress
 from nircli.data.contents import (
     MICROSECOND,
     Dataset,
-    EventChunk,
     Events,
     Pair,
     Target,
@@ -20,7 +20,7 @@ from nircli.data.contents import (
 from nircli.data.dense import framed, wrong_shape
 from nircli.data.events import Framing, binned
 from nircli.data.options import MOST_SAMPLES, DataOptions
-from nircli.data.readers.tonic_events import chunk_of
+from nircli.data.readers.tonic_events import chunks_of
 from nircli.data.samples import Samples, unusable
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
@@ -42,14 +42,14 @@ def dataset_samples(
     if options.hold:
         raise unusable(label, "events have their own steps", hint="leaving out --hold")
 
-    def chunks(target: Target) -> Iterator[EventChunk]:
+    def named_samples() -> Iterator[tuple[Array, str]]:
         for number, pair in enumerate(pairs):
             if pair.label is not None:
                 dataset.labels.append(pair.label[None])
-            chunk = chunk_of(pair.x, pair.file or f"sample {number} of {label}", target)
-            yield chunk._replace(file=pair.file)
+            yield pair.x, pair.file or f"sample {number} of {label}"
 
-    return binned(Events(dataset.length, chunks, MICROSECOND), label, target, framing)
+    events = Events(dataset.length, partial(chunks_of, named_samples()), MICROSECOND)
+    return binned(events, label, target, framing)
 
 
 def _dense_samples(
@@ -72,7 +72,8 @@ def _dense_samples(
                 raise unusable(label, f"it has over {MOST_SAMPLES:,} samples", hint="fewer")
             progress.advance(1)
     lengths = [place.shape[0] for place in places]
-    reader = partial(_block, spool, places, target.shape, bool(options.hold))
+    dtype = np.result_type(*{place.dtype for place in places})
+    reader = partial(_block, spool, places, target.shape, dtype, bool(options.hold))
     samples = Samples(label, options.hold or max(lengths), len(places), {target.path: reader})
     if min(lengths) < max(lengths):
         note = f"samples have {min(lengths):,} to {max(lengths):,} steps; zeros pad the short ones"
@@ -125,10 +126,9 @@ def _fits(found: Shape, shape: Shape) -> bool:
 
 
 def _block(
-    spool: Spool, places: list[Spooled], shape: Shape, is_held: bool, samples: slice
+    spool: Spool, places: list[Spooled], shape: Shape, dtype: Any, is_held: bool, samples: slice
 ) -> Callable[[slice], Array]:
     block = places[samples]
-    dtype = np.result_type(*{place.dtype for place in block})
 
     def read(steps: slice) -> Array:
         values = np.zeros((steps.stop - steps.start, len(block), *shape), dtype)

@@ -12,6 +12,8 @@ from nircli.model.blocks import Shape
 from nircli.model.tensor import Array
 from nircli.storage.temporary import Spool, Spooled
 
+_MOST_IN_A_BYTE = 255
+
 
 class _Chunk(NamedTuple):
     """Some samples. `starts` has the place of each one's first event, and then the end."""
@@ -36,6 +38,7 @@ class EventStore:
         self._spool = Spool(f"the events of {label}")
         self._chunks: list[_Chunk] = []
         self._first_samples: list[int] = []
+        self._dense_dtype = "uint8"
 
     def add(self, lengths: Array, steps: Array, indexes: Array, values: Array | None) -> None:
         """Add samples with this many events each."""
@@ -48,12 +51,21 @@ class EventStore:
             for sample in range(len(lengths)):
                 keys[starts[sample] : starts[sample + 1]].sort()
             stored_values = None
+            if self._may_overflow_a_byte(keys):
+                self._dense_dtype = "int32"
         else:
             order = np.lexsort((keys, np.repeat(np.arange(len(lengths)), lengths)))
             keys, stored_values = keys[order], self._spool.append(values[order])
+            self._dense_dtype = "float64"
         self._chunks.append(_Chunk(starts, self._spool.append(keys), stored_values))
         self._first_samples.append(self.samples)
         self.samples += len(lengths)
+
+    def _may_overflow_a_byte(self, keys: Array) -> bool:
+        if self._clip is not None and self._clip <= _MOST_IN_A_BYTE:
+            return False
+        # Equal keys are neighbours, so a count above 255 has the same key at both of its ends.
+        return bool((keys[_MOST_IN_A_BYTE:] == keys[:-_MOST_IN_A_BYTE]).any())
 
     def sparse_reader(
         self, steps: int, samples: slice, dtype: str
@@ -82,11 +94,7 @@ class EventStore:
             sample = rows // steps
             step = rows - sample * steps - asked.start
             places = (step * count + sample) * self._size + (keys & ((1 << self._bits) - 1))
-            is_small = counts.dtype.kind != "f" and counts.max(initial=0) < 256
-            dense = np.zeros(
-                (asked.stop - asked.start, count, *self._shape),
-                np.uint8 if is_small else counts.dtype,
-            )
+            dense = np.zeros((asked.stop - asked.start, count, *self._shape), self._dense_dtype)
             dense.reshape(-1)[places] = counts
             return dense
 

@@ -175,10 +175,10 @@ class _Binner:
 
     def _event_name(self, chunk: EventChunk, place: int) -> tuple[str, str]:
         """Return the file that has an event, and the words for the event."""
-        if chunk.file:
-            return chunk.file, "an event"
-        sample = self._store.samples + np.searchsorted(np.cumsum(chunk.lengths), place, "right")
-        return self._label, f"an event of sample {sample}"
+        sample = int(np.searchsorted(np.cumsum(chunk.lengths), place, "right"))
+        if chunk.names:
+            return chunk.names[sample], "an event"
+        return self._label, f"an event of sample {self._store.samples + sample}"
 
     def _bad_event(self, chunk: EventChunk, place: int, cause: str, hint: str) -> NirError:
         label, event = self._event_name(chunk, place)

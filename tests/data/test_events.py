@@ -129,9 +129,12 @@ def test_words_go_in_sorted_order():
 
 def test_a_bad_file_in_a_folder_is_named():
     folder_of(["0", "1"], ".bin")
+    write_nmnist("Test/1/a.bin", camera_events(0, shape=(2, 7, 8))[0])
+    assert f"{Path('Test/1/a.bin')}\n  event" in refusal("Test", CAMERA, bin="1ms")
+    write_nmnist("Test/1/a.bin", camera_events(0, milliseconds=8000)[0])
+    assert f"{Path('Test/1/a.bin')}\n  an event" in refusal("Test", CAMERA, bin="0.1us")
     Path("Test/1/b.bin").write_bytes(bytes(7))
     assert f"{Path('Test/1/b.bin')}\n  it is cut short" in refusal("Test", CAMERA, bin="1ms")
-    assert f"{Path('Test/0/a.bin')}\n  event" in refusal("Test", (2, 4, 4), bin="1ms")
     Path("empty").mkdir()
     assert "no .npy or .bin" in refusal("empty", CAMERA)
 

@@ -14,9 +14,9 @@ from nircli.data.contents import (
     Kind,
     Target,
     real_numbers,
+    require_one_sample,
 )
 from nircli.data.options import MOST_SAMPLES
-from nircli.data.readers.tonic_events import require_one_sample
 from nircli.storage.data_files import DataFile, StoredArray
 
 _TIMES, _UNITS, _LABELS = "spikes/times", "spikes/units", "labels"

@@ -15,9 +15,9 @@ from nircli.data.contents import (
     Kind,
     Target,
     real_numbers,
+    require_one_sample,
 )
 from nircli.data.dense import require_neurons
-from nircli.data.readers.tonic_events import require_one_sample
 from nircli.storage.data_files import DataFile
 from nircli.storage.recordings import StoredEvents, StoredGrid, observables_of, read_observable
 from nircli.storage.walk import Group

@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from nircli.data.contents import Contents
+from nircli.data.contents import Contents, Item, Kind
 from nircli.data.naming import split_name
 from nircli.data.readers import folders, hdf5, memory, nmnist, numpy_files, tables, torch_files
+from nircli.data.readers.tonic_events import one_sample
 from nircli.storage.arrays import Archive, opened_file, unreadable
 from nircli.storage.data_files import DataFile, is_hdf5
 
@@ -59,7 +60,7 @@ def _read_path(path: Path, stack: ExitStack) -> Contents:
     if is_hdf5(path):
         return hdf5.read_hdf5(stack.enter_context(closing(DataFile(path))))
     if suffix == ".bin":
-        return nmnist.read_sample(path)
+        return _read_bin(path)
     if not head:
         raise unreadable(path, "the file is empty", "save or download it again")
     if head.startswith(torch_files.OLD_FORMAT):
@@ -71,3 +72,9 @@ def _read_path(path: Path, stack: ExitStack) -> Contents:
         cause = f"it is not a {suffix} file, or its start is damaged"
         raise unreadable(path, cause, "save or download it again")
     return tables.read_table(path)
+
+
+def _read_bin(path: Path) -> Contents:
+    events, label = nmnist.read_events(path), str(path)
+    item = Item(Kind.SAMPLES, (), lambda: one_sample(events.shape, lambda: events, label))
+    return Contents(label, item, noun="sample")

@@ -1,19 +1,26 @@
 """Events as Tonic has them: a structured array with `t` in µs, `x`, and perhaps `y` and `p`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from nircli.data.contents import MICROSECOND, EventChunk, Events, Target, first_outside
+from nircli.data.contents import (
+    MICROSECOND,
+    EventChunk,
+    Events,
+    Target,
+    first_outside,
+    require_one_sample,
+)
 from nircli.data.dense import without_last_ones
-from nircli.data.options import MOST_EVENTS_IN_A_SAMPLE
+from nircli.data.readers import nmnist
 from nircli.data.samples import unusable
-from nircli.errors import listing
+from nircli.errors import NirError, listing
 from nircli.model.blocks import Shape
-from nircli.model.names import bracketed
 from nircli.model.tensor import Array
 
+_EVENTS_AT_ONCE = 1 << 15
 _FIELDS = "the fields t (in microseconds) and x, and perhaps y and p"
 
 
@@ -22,31 +29,48 @@ def one_sample(shape: Shape, load: Callable[[], Any], label: str) -> Events:
 
     def chunks(target: Target) -> Iterator[EventChunk]:
         require_one_sample(shape, label)
-        yield chunk_of(load()[...], label, target)._replace(file=label)
+        yield _chunk_of(load()[...], label, target)._replace(names=[label])
 
     return Events(1, chunks, MICROSECOND)
 
 
-def require_one_sample(shape: Shape, label: str) -> None:
-    if len(shape) != 1:
-        cause = f"its shape is {bracketed(shape)}, but a sample's events are one list"
-        raise unusable(label, cause, hint="a folder with a file for each sample")
-    if shape[0] > MOST_EVENTS_IN_A_SAMPLE:
-        cause = f"it has {shape[0]:,} events, and the limit is {MOST_EVENTS_IN_A_SAMPLE:,}"
-        raise unusable(label, cause, hint="a folder of shorter samples")
+def chunks_of(samples: Iterable[tuple[Array, str]], target: Target) -> Iterator[EventChunk]:
+    """Yield the events of named samples. Small ones are joined, which is much quicker."""
+    group: list[tuple[Array, str]] = []
+    count = 0
+    for events, name in samples:
+        if not events.dtype.names:
+            raise unusable(name, "it is an array with no fields, among events", hint=_FIELDS)
+        require_one_sample(events.shape, name)
+        if group and (events.dtype != group[0][0].dtype or count + len(events) > _EVENTS_AT_ONCE):
+            yield from _joined_chunks(group, target)
+            group, count = [], 0
+        if events.dtype.hasobject or not events.itemsize or len(events) > _EVENTS_AT_ONCE:
+            yield _chunk_of(events, name, target)._replace(names=[name])
+        else:
+            # A copy, since a loader may fill the same memory again.
+            group.append((np.frombuffer(events.tobytes(), events.dtype), name))
+            count += len(events) + 1
+    if group:
+        yield from _joined_chunks(group, target)
 
 
-def chunk_of(events: Array, label: str, target: Target) -> EventChunk:
-    """Return one sample's events, with each one's place in the target."""
-    names = events.dtype.names or ()
-    if not {"t", "x"} <= set(names):
-        has = f"it has the fields {listing(names)}" if names else "it is an array with no fields"
-        raise unusable(label, f"{has}, where events should be", hint=_FIELDS)
-    require_one_sample(events.shape, label)
-    fields = {name: events[name] for name in "txyp" if name in names}
-    for name, values in fields.items():
-        if values.dtype.kind not in "biuf" or values.ndim != 1:
-            raise unusable(label, f"its {name} holds {events.dtype[name]}", hint="a number in each")
+def _joined_chunks(group: list[tuple[Array, str]], target: Target) -> Iterator[EventChunk]:
+    samples, names = zip(*group, strict=True)
+    joined = np.concatenate([each.view(np.uint8) for each in samples]).view(samples[0].dtype)
+    try:
+        chunk = _chunk_of(joined, names[0], target)
+    except NirError:
+        # One by one, so that the error names the right sample.
+        for events, name in group:
+            yield _chunk_of(events, name, target)._replace(names=[name])
+    else:
+        yield chunk._replace(lengths=np.array([len(each) for each in samples]), names=names)
+
+
+def _chunk_of(events: Array, label: str, target: Target) -> EventChunk:
+    """Return events as one sample, with each one's place in the target."""
+    fields = _fields(events, label)
     indexes = np.zeros(len(events), np.int32)
     for name, length in _axes(fields, label, target).items():
         if name not in fields or (name == "p" and length == 1):
@@ -59,6 +83,19 @@ def chunk_of(events: Array, label: str, target: Target) -> EventChunk:
         indexes *= length
         indexes += values.astype(np.int32)
     return EventChunk(np.array([len(events)]), np.ascontiguousarray(fields["t"]), indexes)
+
+
+def _fields(events: Array, label: str) -> dict[str, Array]:
+    if events.dtype == nmnist.RECORD:
+        return nmnist.unpacked(events)
+    names = events.dtype.names or ()
+    if not {"t", "x"} <= set(names):
+        raise unusable(label, f"it has the fields {listing(names)}", hint=_FIELDS)
+    fields = {name: events[name] for name in "txyp" if name in names}
+    for name, values in fields.items():
+        if values.dtype.kind not in "biuf" or values.ndim != 1:
+            raise unusable(label, f"its {name} holds {events.dtype[name]}", hint="a number in each")
+    return fields
 
 
 def _axes(fields: Mapping[str, Array], label: str, target: Target) -> dict[str, int]:
