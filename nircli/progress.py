@@ -19,6 +19,8 @@ class Task:
 
 
 running: list[Task] = []
+on_tip: Callable[[str], None] | None = None
+_given_tips: set[str] = set()
 
 
 @contextmanager
@@ -35,3 +37,10 @@ def advance(amount: int) -> None:
     # A slice, since another thread may end the task at any moment.
     for current in running[-1:]:
         current.done += amount
+
+
+def give_tip(text: str) -> None:
+    """Tell the user of the command, once, how the work could go faster."""
+    if on_tip and text not in _given_tips:
+        _given_tips.add(text)
+        on_tip(text)

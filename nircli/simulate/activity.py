@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from nircli.model.tensor import Array
+from nircli.simulate.backend import Stretch
 from nircli.simulate.drive import Job, Observer, Stretches
 
 _TIME_BINS = 240
@@ -56,9 +57,6 @@ class NonZeros:
         self._recent += np.add.reduce(flags.view(np.uint8), axis=0, dtype=np.uint8)
         self._steps += len(signal)
 
-    def merge(self, other: "NonZeros") -> None:
-        self._total = self.total() + other.total()
-
     def total(self) -> Array:
         if self._steps:
             self._total += self._recent.sum(axis=-1, dtype=np.int64)
@@ -68,10 +66,37 @@ class NonZeros:
 
 def step_totals(signal: Array) -> Array:
     """Return the sum of the magnitudes at each step."""
-    rows = signal.reshape(len(signal), -1)
     if signal.dtype == bool:
-        return np.array([np.count_nonzero(row) for row in rows], np.float64)
-    return np.asarray(np.abs(rows).sum(axis=1), np.float64)
+        return np.array([np.count_nonzero(step) for step in signal], np.float64)
+    return np.asarray(np.abs(signal).sum(axis=tuple(range(1, signal.ndim))), np.float64)
+
+
+class Counter(Protocol):
+    """Counts one layer's output, in one block of samples."""
+
+    def add(self, signal: Array) -> Array:
+        """Count the next steps, and return their `step_totals`."""
+
+    def total(self) -> Array:
+        """Return, for each element, how often it was not 0."""
+
+
+class _NumpyCounter:
+    def __init__(self) -> None:
+        self._fired = NonZeros()
+        self.total = self._fired.total
+
+    def add(self, signal: Array) -> Array:
+        self._fired.add(signal)
+        return step_totals(signal)
+
+
+def _counter_for(stretch: Stretch, path: str) -> Counter:
+    if not stretch.is_compiled:
+        return _NumpyCounter()
+    from nircli.simulate.compiled.counting import CompiledCounter
+
+    return CompiledCounter(stretch.outputs[path])
 
 
 class Counts(Observer):
@@ -80,22 +105,27 @@ class Counts(Observer):
     def __init__(self, job: Job, steps: int) -> None:
         self._job, self._program = job, job.backend.program
         self._steps, self._bins = steps, min(steps, _TIME_BINS)
-        self._fired = {path: NonZeros() for path in self._program.neuron_layers}
+        self._counters: dict[str, Counter] = {}
+        self._fired: dict[str, Array] = {}
         self._over_time = {path: np.zeros(self._bins) for path in self._program.neuron_layers}
 
     def for_block(self, samples: slice) -> Self:
         return type(self)(self._job, self._steps)
 
     def add(self, steps: slice, stretches: Stretches) -> None:
-        outputs = stretches[self._job].outputs
+        stretch = stretches[self._job]
         bins = np.arange(steps.start, steps.stop) * self._bins // self._steps
-        for path, counts in self._fired.items():
-            counts.add(outputs[path])
-            np.add.at(self._over_time[path], bins, step_totals(outputs[path]))
+        for path, over_time in self._over_time.items():
+            if path not in self._counters:
+                self._counters[path] = _counter_for(stretch, path)
+            np.add.at(over_time, bins, self._counters[path].add(stretch.outputs[path]))
 
     def merge(self, block: Self) -> None:
-        for path, counts in block._fired.items():
-            self._fired[path].merge(counts)
+        for path, counter in block._counters.items():
+            if path in self._fired:
+                self._fired[path] += counter.total()
+            else:
+                self._fired[path] = counter.total().astype(np.int64)
             self._over_time[path] += block._over_time[path]
 
     def layers(self, samples: int) -> tuple[LayerActivity, ...]:
@@ -105,7 +135,7 @@ class Counts(Observer):
             size, kind = prod(program.shape(path)), program.nodes[path].node.type
             spikes = round(totals.sum()) if path in program.spiking else None
             rate = None if spikes is None else spikes / (size * samples * self._steps)
-            shares = self._fired[path].total().ravel() / (samples * self._steps)
+            shares = self._fired[path].ravel() / (samples * self._steps)
             over_time = totals / (steps_in_bin * size * samples)
             found.append(LayerActivity(path, kind, size, spikes, rate, shares, over_time))
         return tuple(found)

@@ -1,7 +1,7 @@
 """What `drive` asks of a back end: start a block of samples, and advance it by some steps."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -33,11 +33,40 @@ class Needs(NamedTuple):
     counts_operations: bool = False
 
 
+class LazySignals(Mapping[str, Array]):
+    """Signals by path, each of which is fetched when it is first looked up."""
+
+    def __init__(self, paths: Collection[str], fetch: Callable[[str], Array]) -> None:
+        self._paths, self._fetch = paths, fetch
+        self._fetched: dict[str, Array] = {}
+
+    def __getitem__(self, path: str) -> Array:
+        if path not in self._fetched:
+            if path not in self._paths:
+                raise KeyError(path)
+            self._fetched[path] = self._fetch(path)
+        return self._fetched[path]
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._paths
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+
 class Stretch(NamedTuple):
-    """What one program did in some steps. The arrays are valid only until the next `advance`."""
+    """What one program did in some steps. The arrays are valid only until the next `advance`.
+
+    Each is steps × shape × samples. If it `is_compiled`, they are views of memory that lies in
+    another order, so that `reshape` may copy them.
+    """
 
     outputs: Mapping[str, Array]
     membranes: Mapping[str, Array]
+    is_compiled: bool = False
 
     def of(self, signal: Signal) -> Array:
         return (self.membranes if signal.is_membrane else self.outputs)[signal.path]
@@ -59,13 +88,17 @@ class Footprint(NamedTuple):
     """The values that one sample needs, from which the sizes of blocks and stretches follow.
 
     `sizes` has each node's signal at one step. `scratch` is also needed for each step, and `kept`
-    only once.
+    only once. A back end that `is_compiled` does at most `products` multiplications in a step, and
+    takes an input of bytes as it is. One that `takes_events` gets them as a `SparseSignal`.
     """
 
     sizes: list[int]
     scratch: int = 0
     kept: int = 0
     has_large_weights: bool = False
+    is_compiled: bool = False
+    takes_events: bool = False
+    products: int = 0
 
 
 class State(Protocol):

@@ -1,8 +1,10 @@
 """The one loop that runs programs on samples, and shows what they do to observers."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -11,10 +13,10 @@ import numpy as np
 from nircli import progress
 from nircli.data.samples import Samples
 from nircli.errors import NirError
-from nircli.model.blocks import CORES, in_parallel
+from nircli.model.blocks import CORES
 from nircli.model.tensor import Array
-from nircli.simulate.backend import Backend, Needs, Signal, Stretch, Totals
-from nircli.simulate.tiling import LONGEST_STRETCH, tiling_of
+from nircli.simulate.backend import Backend, Footprint, LazySignals, Needs, Signal, Stretch, Totals
+from nircli.simulate.tiling import LONGEST_STRETCH, Tiling, tiling_of
 
 
 @dataclass(eq=False)
@@ -73,22 +75,27 @@ def drive(
     dtypes = {job.backend.program.dtype for job in jobs}
     dtype = dtypes.pop() if len(dtypes) == 1 else "float64"
 
+    has_ended = threading.Event()
+
     def run_block(chosen: slice) -> tuple[_Block, list[Observer]]:
         block = _Block(needs, chosen.stop - chosen.start)
         watching = [observer.for_block(chosen) for observer in observers]
-        read = samples.block(chosen, dtype)
+        read = _reader(samples, chosen, dtype, footprints)
         for steps in tiling.stretches():
             stretches = block.advance(read(steps))
             for observer in watching:
                 observer.add(steps, stretches)
             progress.advance((steps.stop - steps.start) * (chosen.stop - chosen.start))
-            if _have_enough(watching):
+            if has_ended.is_set() or _have_enough(watching):
                 break
         block.finish()
         return block, watching
 
-    with progress.task("Running", samples.steps * samples.samples):
-        for block, watching in in_parallel(run_block, tiling.blocks, CORES):
+    with (
+        progress.task("Running", samples.steps * samples.samples),
+        _cores(tiling, has_ended) as run,
+    ):
+        for block, watching in run(run_block, tiling.blocks):
             for job, totals in block.totals.items():
                 job.totals.add(totals)
             for job, error in block.errors.items():
@@ -97,6 +104,32 @@ def drive(
                 observer.merge(part)
             if _have_enough(observers):
                 break
+
+
+@contextmanager
+def _cores(tiling: Tiling, has_ended: threading.Event) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Give a `map` for all cores. After an error or Ctrl-C, blocks stop at their next stretch."""
+    if len(tiling.blocks) == 1 or CORES == 1:
+        yield map
+        return
+    from concurrent.futures import ThreadPoolExecutor  # small runs never need it
+
+    pool = ThreadPoolExecutor(CORES)
+    try:
+        yield pool.map
+    finally:
+        has_ended.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _reader(
+    samples: Samples, chosen: slice, dtype: str, footprints: Sequence[Footprint]
+) -> Callable[[slice], Mapping[str, Any]]:
+    """Return what reads a block's inputs, in the smallest form that all back ends take."""
+    takes_events = all(each.takes_events for each in footprints)
+    if takes_events and (read_events := samples.sparse_block(chosen, dtype)):
+        return read_events
+    return samples.block(chosen, dtype)  #KEEP
 
 
 def _have_enough(observers: Sequence[Observer]) -> bool:
@@ -131,7 +164,7 @@ class _Block:
         for number, (job, state) in enumerate(list(self._states.items())):
             dtype = job.backend.program.dtype
             fed = {job.inputs.get(path, path): _as_type(x, dtype) for path, x in inputs.items()}
-            given = {path: first.outputs[theirs] for path, theirs in job.shared.items()}
+            given = _shared_signals(first, job.shared)
             try:
                 stretch = state.advance(fed, given)
             except NirError as error:
@@ -142,7 +175,7 @@ class _Block:
             elif job.shared:
                 wanted = [path for path, is_membrane in job.signals if is_membrane]
                 shared = {p: first.membranes[job.shared[p]] for p in wanted if p in job.shared}
-                stretch = Stretch(stretch.outputs, {**stretch.membranes, **shared})
+                stretch = stretch._replace(membranes={**stretch.membranes, **shared})
             found[job] = self._as_shown(job, stretch)
         return found
 
@@ -152,6 +185,7 @@ class _Block:
                 self.totals[job] = state.finish()
             except NirError as error:
                 self._fail(job, error)
+        self._states.clear()
 
     def _fail(self, job: Job, error: NirError) -> None:
         if not job.may_fail:
@@ -165,13 +199,20 @@ class _Block:
         for path in job.backend.program.schedule.shifted:
             spikes = stretch.outputs[path]
             before = self._last_spikes.get((job, path), np.zeros_like(spikes[:1]))
-            late[path] = np.concatenate([before, spikes[:-1]])
-            self._last_spikes[job, path] = spikes[-1:].copy()
+            late[path] = np.empty_like(spikes)
+            late[path][:1], late[path][1:] = before, spikes[:-1]
+            self._last_spikes[job, path] = spikes[-1:].copy("K")
         if not late:
             return stretch
         outputs: Any = stretch.outputs
-        return Stretch(ChainMap(late, outputs), stretch.membranes)
+        return stretch._replace(outputs=ChainMap(late, outputs))
 
 
-def _as_type(signal: Array, dtype: str) -> Array:
-    return signal if signal.dtype == bool else signal.astype(dtype, copy=False)
+def _shared_signals(first: Stretch, shared: Mapping[str, str]) -> LazySignals:
+    return LazySignals(shared, lambda path: first.outputs[shared[path]])
+
+
+def _as_type(signal: Any, dtype: str) -> Any:
+    """Return an input of floats in a job's own precision. Spikes, bytes and events stay."""
+    is_float = isinstance(signal, np.ndarray) and signal.dtype.kind == "f"
+    return signal.astype(dtype, copy=False) if is_float else signal

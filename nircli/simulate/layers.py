@@ -1,6 +1,7 @@
 """What each primitive does to a stretch of steps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -11,7 +12,7 @@ import numpy as np
 
 from nircli.frameworks.dynamics import collapsed, values_of
 from nircli.model.blocks import boxes, in_parallel
-from nircli.model.primitives import PORTS
+from nircli.model.primitives import PORTS, Family
 from nircli.model.resolve import Resolved
 from nircli.model.shape_rules import Window
 from nircli.model.tensor import Array, Tensor
@@ -40,18 +41,48 @@ class Layer:
     memory: int = 0
 
 
+@contextmanager
+def refusing_bad_values(program: "Program", path: str) -> Iterator[None]:
+    """Name the node in which a NaN or an infinity is found."""
+    try:
+        yield
+    except FloatingPointError as error:
+        raise program.refusal(f"{path}: {error}", hint="`nir check` on it") from None
+
+
+def weight_and_bias(program: "Program", path: str) -> tuple[Array, Array | None]:
+    """Read a weight layer. It has no bias if that is 0, or if the framework drops it."""
+    resolved = program.nodes[path]
+    weight = loaded(resolved["weight"], program.dtype)
+    if "bias" not in resolved.node.specs or path in program.schedule.unbiased:
+        return weight, None
+    bias = loaded(resolved["bias"], program.dtype)
+    return weight, bias if bias.any() else None
+
+
+def fan_out_of(resolved: Resolved, weight: Array) -> Array:
+    """Return how many non-zero weights each input of a weight layer meets."""
+    if resolved.window:
+        return fan_out(weight, resolved.window, resolved.input)
+    return np.asarray(np.count_nonzero(weight, axis=-2))
+
+
+def products_of(resolved: Resolved) -> int:
+    """Return the multiplications by weights in one step of one sample, if no input is 0."""
+    if not resolved.node.is_a(Family.WEIGHTS):
+        return 0
+    places = prod(resolved.output[1:]) if resolved.window else 1
+    return resolved["weight"].size * places
+
+
 def _weights(program: "Program", path: str) -> Layer:
-    resolved, dtype = program.nodes[path], program.dtype
-    node, window = resolved.node, resolved.window
-    weight = loaded(resolved["weight"], dtype)
-    layer = _convolution(resolved, window, weight) if window else _dense(weight)
-    if "bias" not in node.specs or path in program.schedule.unbiased:
+    resolved, (weight, bias) = program.nodes[path], weight_and_bias(program, path)
+    layer = _convolution(resolved, resolved.window, weight) if resolved.window else _dense(weight)
+    layer = replace(layer, fan_out=fan_out_of(resolved, weight))
+    if bias is None:
         return layer
-    bias = loaded(resolved["bias"], dtype)
-    if not bias.any():
-        return layer
-    bias = bias.reshape(bias.shape + (1,) * node.spatial_axes)
-    return _with_bias(layer, np.broadcast_to(bias, resolved.output), dtype)
+    bias = bias.reshape(bias.shape + (1,) * resolved.node.spatial_axes)
+    return _with_bias(layer, np.broadcast_to(bias, resolved.output), program.dtype)
 
 
 def _sum_pool(program: "Program", path: str) -> Layer:
@@ -139,7 +170,7 @@ def _dense(weight: Array) -> Layer:
             return np.ascontiguousarray(np.tensordot(weight, x, (1, 1)).swapaxes(0, 1))
         return np.asarray(weight @ x)
 
-    return Layer(lambda _: step, np.count_nonzero(weight, axis=-2))
+    return Layer(lambda _: step)
 
 
 def _convolution(resolved: Resolved, window: Window, weight: Array) -> Layer:
@@ -156,7 +187,7 @@ def _convolution(resolved: Resolved, window: Window, weight: Array) -> Layer:
 
         return step
 
-    return Layer(start, fan_out(weight, window, resolved.input), prod(convolve.unrolled_shape))
+    return Layer(start, scratch=prod(convolve.unrolled_shape))
 
 
 def _with_bias(layer: Layer, bias: Array, dtype: str) -> Layer:

@@ -21,33 +21,58 @@ def per_sample(values: Array, samples: int, dtype: str) -> Array:
     return np.repeat(values[..., None], samples, -1) if values.ndim else values
 
 
+def coefficients_of(dynamics: Dynamics, dtype: str) -> dict[str, Array]:
+    """Return the coefficients of a step, without those that change nothing.
+
+    A slow decay is given as its `leak`, which is 1 − decay.
+    """
+    wanted = {
+        "gain": (dynamics.gain, 1),
+        "synapse_decay": (dynamics.synapse_decay, 0),
+        "synapse_offset": (dynamics.synapse_offset, 0),
+        "offset": (dynamics.offset, 0),
+        "threshold": (dynamics.threshold, None),
+        "floor": (dynamics.floor, None),
+        "reset_to": (dynamics.reset_to, 0),
+        "most_spikes": (dynamics.most_spikes, None),
+    }
+    if (np.abs(1 - dynamics.decay) < _SLOW_LEAK).any():
+        wanted["leak"] = np.asarray(1 - dynamics.decay), 0
+    else:
+        wanted["decay"] = dynamics.decay, None
+    found = {}
+    for name, (values, neutral) in wanted.items():
+        if values is None:
+            continue
+        with np.errstate(over="ignore"):
+            values = values.astype(dtype)
+        if neutral is None or (values != neutral).any():
+            found[name] = values
+    if "threshold" in found:  # no spike times an infinite threshold must be 0
+        found["threshold"] = np.asarray(np.nan_to_num(found["threshold"]))
+    return found
+
+
 class Neurons:
     """The state of one layer for a block of samples. `trace` is v after each of the last steps."""
 
     def __init__(self, dynamics: Dynamics, shape: Shape, samples: int, dtype: str) -> None:
-        def coefficient(values: Array | None, neutral: float | None = None) -> Any:
-            is_idle = values is None or (values.astype(dtype) == neutral).all()
-            return None if values is None or is_idle else per_sample(values, samples, dtype)
+        def spread(values: Array) -> Array:
+            return per_sample(values, samples, dtype)
 
-        self.v = np.zeros((*shape, samples), dtype) + coefficient(dynamics.start)
-        self.i = np.zeros_like(self.v) + coefficient(dynamics.synapse_start)
+        self.v = np.zeros((*shape, samples), dtype) + spread(dynamics.start)
+        self.i = np.zeros_like(self.v) + spread(dynamics.synapse_start)
         self.trace: Array | None = None
         self.is_traced = False
         self._scratch, self._mask = np.empty_like(self.v), np.empty(self.v.shape, bool)
         self._reset = dynamics.reset
         self._reaches = np.greater_equal if dynamics.fires_at_threshold else np.greater
-        self._gain = coefficient(dynamics.gain, 1)
-        self._synapse_decay = coefficient(dynamics.synapse_decay, 0)
-        self._synapse_offset = coefficient(dynamics.synapse_offset, 0)
-        self._offset = coefficient(dynamics.offset, 0)
-        is_slow = (np.abs(1 - dynamics.decay) < _SLOW_LEAK).any()
-        self._leak = coefficient(1 - dynamics.decay, 0) if is_slow else None
-        self._decay = None if is_slow else coefficient(dynamics.decay)
-        self._threshold, self._floor = coefficient(dynamics.threshold), coefficient(dynamics.floor)
-        if self._threshold is not None:  # no spike times an infinite threshold must be 0
-            self._threshold = np.nan_to_num(self._threshold)
-        self._reset_to = coefficient(dynamics.reset_to, 0)
-        self._most_spikes = coefficient(dynamics.most_spikes)
+        c: Any = {name: spread(x) for name, x in coefficients_of(dynamics, dtype).items()}
+        self._gain, self._offset = c.get("gain"), c.get("offset")
+        self._synapse_decay, self._synapse_offset = c.get("synapse_decay"), c.get("synapse_offset")
+        self._decay, self._leak = c.get("decay"), c.get("leak")
+        self._threshold, self._floor = c.get("threshold"), c.get("floor")
+        self._reset_to, self._most_spikes = c.get("reset_to"), c.get("most_spikes")
 
     def __call__(self, x: Array) -> Array:
         """Take a step for each of the inputs, and return the spikes, or else the membranes."""

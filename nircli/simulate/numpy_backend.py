@@ -12,7 +12,7 @@ from nircli.model.primitives import Family
 from nircli.model.tensor import Array
 from nircli.simulate.activity import NonZeros
 from nircli.simulate.backend import Footprint, Needs, Stretch, Totals
-from nircli.simulate.layers import STEPS, Layer
+from nircli.simulate.layers import STEPS, Layer, refusing_bad_values
 from nircli.simulate.neurons import Neurons
 from nircli.simulate.program import Program
 
@@ -30,10 +30,8 @@ class NumpyBackend:
     def layer(self, path: str) -> Layer:
         if path not in self._layers:
             program = self.program
-            try:
+            with refusing_bad_values(program, path):
                 self._layers[path] = STEPS[program.nodes[path].node.type](program, path)
-            except FloatingPointError as error:
-                raise program.refusal(f"{path}: {error}", hint="`nir check` on it") from None
         return self._layers[path]
 
     def borrow_layers(self, other: "NumpyBackend", equal: Mapping[str, str]) -> None:
@@ -117,7 +115,8 @@ class NumpyState:
                 else:
                     self._outputs[group[0]] = self._run(group[0], 0, steps)
         self._last = {path: self._outputs[path][-1:].copy() for path in self._last}
-        if not all(_is_finite(self._outputs[path]) for path in self._program.circuit.outputs):
+        ends = [self._outputs[path] for path in self._program.circuit.outputs]
+        if not all(map(is_finite, [*ends, *(each.v for each in self._neurons.values())])):
             self._refuse_overflow()
         membranes = {
             path: np.concatenate(parts) if len(parts) > 1 else parts[0]
@@ -126,15 +125,14 @@ class NumpyState:
         return Stretch(self._outputs, membranes)
 
     def finish(self) -> Totals:
-        self._refuse_overflow()
         layer = self._backend.layer
         return Totals(sum(int((x.total() * layer(p).fan_out).sum()) for p, x in self._fed.items()))
 
     def _refuse_overflow(self) -> None:
-        """A membrane never recovers from an overflow, so it is enough to look at the end."""
+        """Name the first node that overflowed. An overflow ends in a membrane or at an Output."""
         for path in self._program.order:
             neurons = self._neurons.get(path)
-            if not _is_finite(self._outputs[path]) or (neurons and not _is_finite(neurons.v)):
+            if not is_finite(self._outputs[path]) or (neurons and not is_finite(neurons.v)):
                 raise self._program.overflow(path)
 
     def _run_loop(self, group: list[str], steps: int) -> None:
@@ -174,5 +172,5 @@ class NumpyState:
         return reduce(partial(np.add, dtype=program.dtype), parts)
 
 
-def _is_finite(values: Array) -> bool:
-    return values.dtype == bool or bool(np.isfinite(values).all())
+def is_finite(values: Array) -> bool:
+    return values.dtype.kind != "f" or bool(np.isfinite(values).all())

@@ -12,6 +12,11 @@ _WIDEST_BLOCK, LONGEST_STRETCH = 512, 255
 _WORK_TO_SHARE = 1 << 22
 # Large weights are read once for each stretch, so a stretch must be worth that.
 _LEAST_COLUMNS = 256
+_COMPILED_VALUES, _LEAST_STEPS = 1 << 23, 8
+# A stretch cannot be interrupted, so it must end within a fraction of a second.
+_MOST_PRODUCTS = 1 << 32
+# Blocks come in multiples of this, so that all cores finish together.
+_BLOCKS = 16
 
 
 class Tiling(NamedTuple):
@@ -29,6 +34,13 @@ def tiling_of(
     footprints: Sequence[Footprint], steps: int, samples: int, longest: int = LONGEST_STRETCH
 ) -> Tiling:
     """Choose the sizes for programs that run side by side."""
+    choose = _compiled_sizes if all(each.is_compiled for each in footprints) else _numpy_sizes
+    width, stretch = choose(footprints, steps, samples)
+    return Tiling(list(_ranges(samples, width)), max(1, min(stretch, longest)), steps)
+
+
+def _numpy_sizes(footprints: Sequence[Footprint], steps: int, samples: int) -> tuple[int, int]:
+    """Return the samples in a block, and the steps in a stretch."""
     sizes = [size for each in footprints for size in each.sizes]
     passing = sum(sizes) + sum(each.scratch for each in footprints)
     kept = sum(each.kept for each in footprints)
@@ -40,8 +52,21 @@ def tiling_of(
     columns = STRETCH_VALUES // max(sizes)
     if any(each.has_large_weights for each in footprints):
         columns = max(columns, _LEAST_COLUMNS)
-    stretch = min(columns, _ALL_VALUES // passing) // width
-    return Tiling(list(_ranges(samples, width)), max(1, min(stretch, longest)), steps)
+    return width, min(columns, _ALL_VALUES // passing) // width
+
+
+def _compiled_sizes(footprints: Sequence[Footprint], steps: int, samples: int) -> tuple[int, int]:
+    """Kernels keep to the cache by themselves. A long stretch spreads the cost of calling them."""
+    passing = [max(1, sum(each.sizes)) for each in footprints]
+    rows = min(
+        _COMPILED_VALUES // max(passing),
+        4 * _COMPILED_VALUES // sum(passing),
+        _MOST_PRODUCTS // max(1, sum(each.products for each in footprints)),
+    )
+    kept = max(1, sum(each.kept for each in footprints))
+    widest = max(1, min(rows // min(steps, _LEAST_STEPS), _ALL_VALUES // kept, _WIDEST_BLOCK))
+    width = _divide_up(samples, _divide_up(samples, widest * _BLOCKS) * _BLOCKS)
+    return width, rows // width
 
 
 def _divide_up(a: int, b: int) -> int:

@@ -15,7 +15,7 @@ from nircli.simulate.compiled.processor import aligned_copy, lanes_of, processor
 from nircli.simulate.compiled.values import Pointer, Value
 
 # The share of active inputs above which the dense product is quicker.
-_DENSE_ABOVE = 0.3
+_DENSE_ABOVE = 0.45
 _DENSE_ROWS = 4
 _TILE_VECTORS = 8
 

@@ -31,13 +31,18 @@ class Call:
         if not all(isinstance(each, int) or each.flags.c_contiguous for each in arguments):
             raise ValueError("a kernel takes only contiguous arrays")
         self.kernel = kernel
-        self._arguments = arguments  # the table has only their addresses
+        self._kept: list[object] = [arguments]  # the table has only their addresses
         numbers = [each if isinstance(each, int) else each.ctypes.data for each in arguments]
         self._table = np.array(numbers, np.int64)
         self.table_address = self._table.ctypes.data
 
     def __call__(self, first: int, stop: int) -> None:
         self.kernel.function(self.table_address, first, stop)
+
+    def keeping(self, other: object) -> "Call":
+        """Keep something alive as long as this call, which uses its address."""
+        self._kept.append(other)
+        return self
 
 
 class Kernel:

@@ -105,6 +105,16 @@ class Value:
     def at_most(self, highest: Operand) -> Value:
         return (self > highest).select(self._like(highest), self)
 
+    def __abs__(self) -> Value:
+        return self._intrinsic("fabs")
+
+    def sum(self) -> Value:
+        """Return the sum of the lanes, whose number is a power of 2."""
+        if self.lanes == 1:
+            return self
+        half = self.lanes // 2
+        return (self.part(0, half) + self.part(half, half)).sum()
+
     def floor(self) -> Value:
         return self._intrinsic("floor")
 
@@ -148,7 +158,9 @@ class Value:
         if lanes == 1 or self.lanes > 1:
             return self
         empty = ir.Constant(llvm_type(self.dtype, lanes), ir.Undefined)
-        return self._shuffled(self.builder.insert_element(empty, self.llvm, _LANE(0)), [0] * lanes)
+        return self._shuffled(
+            self.builder.insert_element(empty, self.llvm, _LANE(0)), empty, [0] * lanes
+        )
 
     def part(self, start: int, lanes: int) -> Value:
         """Return some lanes of a vector."""
@@ -157,11 +169,16 @@ class Value:
         if lanes == 1:
             lane = self.builder.extract_element(self.llvm, _LANE(start))
             return Value(self.builder, lane, self.dtype)
-        return self._shuffled(self.llvm, range(start, start + lanes))
+        return self._shuffled(self.llvm, self.llvm, range(start, start + lanes))
 
-    def _shuffled(self, vector: Any, order: Sequence[int]) -> Value:
+    def interleaved(self, other: Value) -> Value:
+        """Return the lanes of two vectors, taken in turn."""
+        order = [lane + start for lane in range(self.lanes) for start in (0, self.lanes)]
+        return self._shuffled(self.llvm, other.llvm, order)
+
+    def _shuffled(self, first: Any, second: Any, order: Sequence[int]) -> Value:
         mask = ir.Constant(ir.VectorType(_LANE, len(order)), list(order) if any(order) else None)
-        return Value(self.builder, self.builder.shuffle_vector(vector, vector, mask), self.dtype)
+        return Value(self.builder, self.builder.shuffle_vector(first, second, mask), self.dtype)
 
     def _like(self, other: Operand) -> Value:
         if not isinstance(other, Value):
