@@ -129,7 +129,7 @@ def _reader(
     takes_events = all(each.takes_events for each in footprints)
     if takes_events and (read_events := samples.sparse_block(chosen, dtype)):
         return read_events
-    return samples.block(chosen, dtype)  #KEEP
+    return samples.block(chosen, dtype)
 
 
 def _have_enough(observers: Sequence[Observer]) -> bool:

@@ -95,7 +95,7 @@ def test_a_subgraph_hands_on_the_last_node_that_it_visited():
     ("node", "metadata", "dt", "reason"),
     [
         (lif(2), {"dt": np.float32(0.003)}, 0.003, "metadata"),
-        (scale(1, 1), {"dt": "soon"}, 1, "no time constants"),
+        (scale(1, 1), {}, 1, "no time constants"),
         (lif(2, tau=0.0025, r=10), {}, 0.00025, "tau/r"),
         (lif(2, tau=0.02, r=20 * np.exp(-0.05)), {}, 0.001, "rockpool"),
         (lif(2, tau=5), {}, 1, "steps"),

@@ -23,14 +23,14 @@ def with_uniform_neurons(tree):
     for name, node in nodes.items():
         if "r" in node:
             fields = {key: np.full_like(v, v.flat[0]) for key, v in node.items() if key != "type"}
-            nodes[name] = node | fields
+            nodes[name] = node | fields | {"v_reset": 0 * fields["r"]}
     return tree | {"nodes": nodes}
 
 
 def networks_that_run(made_for, count, **reading):
     """Yield random networks and their programs, leaving out those that the reading refuses."""
     for seed in range(200):
-        tree = spiking.network(seed, made_for if made_for in spiking.DT else "norse")
+        tree = spiking.network(seed, made_for if made_for in spiking.DT else "snntorch")
         if made_for == "spikingjelly":
             tree = with_uniform_neurons(tree)
         try:
