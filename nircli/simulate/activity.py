@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
 from nircli.model.tensor import Array
-from nircli.simulate.backend import Stretch
+from nircli.simulate.counting import Counter, step_totals
 from nircli.simulate.drive import Job, Observer, Stretches
 
 _TIME_BINS = 240
@@ -42,63 +42,6 @@ class LayerActivity:
         return {key: getattr(self, key) for key in keys}
 
 
-class NonZeros:
-    """For each element, how often it was not 0. Bytes add up fastest, and hold a stretch."""
-
-    def __init__(self) -> None:
-        self._total: Any = 0
-        self._recent: Any = 0
-        self._steps = 0
-
-    def add(self, signal: Array) -> None:
-        if self._steps + len(signal) > 255:
-            self.total()
-        flags = signal if signal.dtype == bool else signal != 0
-        self._recent += np.add.reduce(flags.view(np.uint8), axis=0, dtype=np.uint8)
-        self._steps += len(signal)
-
-    def total(self) -> Array:
-        if self._steps:
-            self._total += self._recent.sum(axis=-1, dtype=np.int64)
-            self._recent = self._steps = 0
-        return np.asarray(self._total)
-
-
-def step_totals(signal: Array) -> Array:
-    """Return the sum of the magnitudes at each step."""
-    if signal.dtype == bool:
-        return np.array([np.count_nonzero(step) for step in signal], np.float64)
-    return np.asarray(np.abs(signal).sum(axis=tuple(range(1, signal.ndim))), np.float64)
-
-
-class Counter(Protocol):
-    """Counts one layer's output, in one block of samples."""
-
-    def add(self, signal: Array) -> Array:
-        """Count the next steps, and return their `step_totals`."""
-
-    def total(self) -> Array:
-        """Return, for each element, how often it was not 0."""
-
-
-class _NumpyCounter:
-    def __init__(self) -> None:
-        self._fired = NonZeros()
-        self.total = self._fired.total
-
-    def add(self, signal: Array) -> Array:
-        self._fired.add(signal)
-        return step_totals(signal)
-
-
-def _counter_for(stretch: Stretch, path: str) -> Counter:
-    if not stretch.is_compiled:
-        return _NumpyCounter()
-    from nircli.simulate.compiled.counting import CompiledCounter
-
-    return CompiledCounter(stretch.outputs[path])
-
-
 class Counts(Observer):
     """How often each neuron of one job fires, and how active each layer is over time."""
 
@@ -117,7 +60,7 @@ class Counts(Observer):
         bins = np.arange(steps.start, steps.stop) * self._bins // self._steps
         for path, over_time in self._over_time.items():
             if path not in self._counters:
-                self._counters[path] = _counter_for(stretch, path)
+                self._counters[path] = stretch.new_counter(stretch.outputs[path])
             np.add.at(over_time, bins, self._counters[path].add(stretch.outputs[path]))
 
     def merge(self, block: Self) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from nircli.model.tensor import Array
+from nircli.simulate import counting
 
 if TYPE_CHECKING:
     from nircli.simulate.program import Program
@@ -60,13 +61,13 @@ class LazySignals(Mapping[str, Array]):
 class Stretch(NamedTuple):
     """What one program did in some steps. The arrays are valid only until the next `advance`.
 
-    Each is steps × shape × samples. If it `is_compiled`, they are views of memory that lies in
-    another order, so that `reshape` may copy them.
+    Each is steps × shape × samples, but may be a view of memory in another order, which `reshape`
+    would copy. `new_counter` gives the quickest way to count it.
     """
 
     outputs: Mapping[str, Array]
     membranes: Mapping[str, Array]
-    is_compiled: bool = False
+    new_counter: Callable[[Array], counting.Counter] = counting.NumpyCounter
 
     def of(self, signal: Signal) -> Array:
         return (self.membranes if signal.is_membrane else self.outputs)[signal.path]

@@ -10,8 +10,8 @@ import numpy as np
 from nircli.frameworks.schedule import Schedule
 from nircli.model.primitives import Family
 from nircli.model.tensor import Array
-from nircli.simulate.activity import NonZeros
 from nircli.simulate.backend import Footprint, Needs, Stretch, Totals
+from nircli.simulate.counting import NonZeros
 from nircli.simulate.layers import STEPS, Layer, refusing_bad_values
 from nircli.simulate.neurons import Neurons
 from nircli.simulate.program import Program

@@ -11,6 +11,7 @@ from nircli.data.sparse import SparseSignal
 from nircli.model.tensor import Array
 from nircli.simulate.backend import Footprint, LazySignals, Needs, Stretch, Totals
 from nircli.simulate.compiled.buffer import Buffer, Order
+from nircli.simulate.compiled.counting import CompiledCounter
 from nircli.simulate.compiled.inlet import Inlet
 from nircli.simulate.compiled.layers import Layers
 from nircli.simulate.compiled.plan import Plan
@@ -80,7 +81,7 @@ class CompiledState:
         if not all(map(is_finite, [*ends, *(each.v for _, each in neurons)])):
             self._refuse_overflow()
         membranes = {path: each.trace.view()[:steps] for path, each in neurons if each.trace}
-        return Stretch(self._outputs, membranes, is_compiled=True)
+        return Stretch(self._outputs, membranes, CompiledCounter)
 
     def finish(self) -> Totals:
         if not self._needs.counts_operations:

@@ -14,7 +14,7 @@ _MOST_IN_A_BYTE = 255
 
 
 class CompiledCounter:
-    """Does what `activity.Counter` does, for signals in the compiled back end's order."""
+    """A `Counter` for signals in the compiled back end's order."""
 
     def __init__(self, first: Array) -> None:
         self._order = order_of(first)
