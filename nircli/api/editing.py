@@ -6,6 +6,7 @@ add an error raises `NirError`, unless `force` is given.
 
 import dataclasses
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from nircli.api.files import Model, as_graph
 from nircli.compare.options import several
@@ -14,6 +15,16 @@ from nircli.rewrite.edit import Edit
 from nircli.rewrite.edits import composing, extracting, nesting, replacing, rewiring, stamping
 from nircli.rewrite.edits.replacing import Replacement
 from nircli.rewrite.guard import guarded
+
+if TYPE_CHECKING:
+    from nircli.compare.behaviour import Behaviour
+
+
+class EditRecord(NamedTuple):
+    """What an edited graph shows: the edit, and for a port how the two models ran."""
+
+    edit: Edit
+    behaviour: "Behaviour | None"
 
 
 def replace(
@@ -111,12 +122,13 @@ def simplify(model: Model, *, force: bool = False) -> Graph:
     return edited(simplified(as_graph(model)), force)
 
 
-def edited(edit: Edit, force: bool) -> Graph:
+def edited(edit: Edit, force: bool, behaviour: "Behaviour | None" = None) -> Graph:
     """Guard an edit, and return its result as a graph that can show what the edit did."""
     result = guarded(edit, force)
     # A copy forgets the edit that made it, so a long chain of edits does not fill the memory.
     before = dataclasses.replace(edit.before)
-    return result.as_result_of(dataclasses.replace(edit, before=before, after=result, others=()))
+    edit = dataclasses.replace(edit, before=before, after=result, others=())
+    return result.as_result_of(EditRecord(edit, behaviour))
 
 
 def _replacement(

@@ -75,6 +75,7 @@ def _limits(view: View) -> Limits:
         rows=600,
         plots=30,
         heat_map_rows=32,
+        layer_plots=16,
         text_characters=5000,
         tensor_bytes=_largest_to_read(view.models),
         is_in_notebook=True,

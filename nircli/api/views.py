@@ -3,20 +3,25 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from nircli.api.editing import EditRecord
 from nircli.compare.report import Report
 from nircli.model.graph import Graph
 from nircli.render import behaviour as behaviour_words
 from nircli.render.html.limits import Limits
 from nircli.render.html.page import diff_page, edit_page, model_page, text_page
+from nircli.render.html.run_page import run_page
+from nircli.render.runs import accuracy_text, input_text
 from nircli.render.terminal import check
+from nircli.render.terminal.behaviour import behaviour_lines
 from nircli.render.terminal.diff import diff_lines
 from nircli.render.terminal.edit import note_lines
 from nircli.render.terminal.lines import Line, line
+from nircli.render.terminal.run import run_lines
 from nircli.render.terminal.show import show_lines
 from nircli.render.verdicts import summary
 from nircli.render.wording import counted
-from nircli.rewrite.edit import Edit
 from nircli.rules.result import Result
+from nircli.workflows.results import Run
 
 # A page in a notebook reads no more of a result's tensors than this.
 MOST_BYTES_READ = 24 << 20
@@ -39,12 +44,14 @@ class View(Protocol):
 
 def view_of(result: object) -> View:
     match result:
-        case Graph(made_by=Edit() as edit):
-            return _EditView(edit)
+        case Graph(made_by=EditRecord() as record):
+            return _EditView(record)
         case Graph():
             return _GraphView(result)
         case Report():
             return _ReportView(result)
+        case Run():
+            return _RunView(result)
         case Result():
             return _CheckView(result)
     raise TypeError(f"there is no view of a {type(result).__name__}")
@@ -69,12 +76,14 @@ class _GraphView:
 class _EditView:
     """A graph that an edit returned shows what the edit did."""
 
-    def __init__(self, edit: Edit) -> None:
-        self._edit = edit
-        self.models = [edit.before, edit.after]
+    def __init__(self, record: EditRecord) -> None:
+        self._edit, self._behaviour = record
+        self.models = [self._edit.before, self._edit.after]
 
     def headline(self) -> str:
-        return f"{_GraphView(self._edit.after).headline()}, from the edit: {self._edit.action}"
+        text = f"{_GraphView(self._edit.after).headline()}, from the edit: {self._edit.action}"
+        scores = behaviour_words.scores(self._behaviour) if self._behaviour else []
+        return "; ".join([text, *scores])
 
     def lines(self) -> list[Line]:
         report = self._edit.report()
@@ -99,7 +108,10 @@ class _EditView:
         )
 
     def _remarks(self) -> list[Line]:
-        return note_lines(self._edit.notes, _WIDTH)
+        lines = note_lines(self._edit.notes, _WIDTH)
+        if self._behaviour:
+            lines += behaviour_lines(self._behaviour, _WIDTH, is_brief=False, verbose=False)
+        return lines
 
     def _new_bytes(self) -> int:
         """Return the size of the tensors that the edit made. A diff must read them all."""
@@ -126,6 +138,29 @@ class _ReportView:
 
     def page(self, limits: Limits) -> str:
         return diff_page([self._report], limits=limits)
+
+
+class _RunView:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        # The run has its weights in memory.
+        self.models: list[Graph] = []
+
+    def headline(self) -> str:
+        run, start, facts = self._run, "Run", []
+        if run.min_accuracy is not None or run.expect:
+            start = "Run, fails" if run.failed else "Run, passes"
+        if run.accuracy is not None:
+            facts.append(accuracy_text(run))
+        if run.expect:
+            facts.append(f"{'differs from' if run.expect.first else 'same as'} {run.expect.label}")
+        return f"{start}: {'; '.join([*facts, input_text(run.data)])}"
+
+    def lines(self) -> list[Line]:
+        return run_lines(self._run, _WIDTH)
+
+    def page(self, limits: Limits) -> str:
+        return run_page(self._run, limits)
 
 
 class _CheckView:

@@ -1,6 +1,6 @@
 """What two runs side by side showed: frozen data, with no wording in it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ from nircli.data.samples import DataSummary
 from nircli.frameworks.reading import Reading
 from nircli.simulate.backend import Signal
 from nircli.simulate.divergence import ROUNDING, Moment
-from nircli.simulate.plot_window import PlotWindow
+from nircli.simulate.plot_data import Overlay
 from nircli.simulate.scoring import Scoring
 
 
@@ -72,9 +72,8 @@ class Behaviour:
     accuracy: tuple[float, float] | None = None
     blame: tuple[Blame, ...] | None = None
     other_accuracies: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    plots: Mapping[str, tuple[PlotWindow, PlotWindow]] = field(default_factory=dict)
-    programs: Any = None
-    stimulus: Any = None
+    # Runs a few samples again when it is first called. The plots go by A's names.
+    plots: Callable[[], Mapping[str, Overlay]] | None = None
 
     @property
     def same(self) -> bool:

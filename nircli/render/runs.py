@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
 from nircli.data.samples import DataSummary
 from nircli.errors import listing
 from nircli.frameworks.framework import Framework
-from nircli.render.readings import reading_text, scoring_text
+from nircli.render.readings import scoring_text
 from nircli.render.wording import counted
 from nircli.simulate.divergence import Moment
-from nircli.workflows.results import Expectation, Run
+from nircli.workflows.results import Run
 
 _MOST_MISTAKES = 3
 
@@ -24,21 +23,11 @@ def share(fraction: float) -> str:
     return ">99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
 
 
-def input_text(data: DataSummary, _: Any = None) -> str:
+def input_text(data: DataSummary) -> str:
     size = f"{counted(data.samples, 'sample')} of {counted(data.steps, 'step')}"
     if data.label is None:
         return f"{size} of random spikes at rate {data.rate:g}, seed {data.seed}"
     return size
-
-
-def arithmetic_text(program: Any) -> str:
-    return reading_text(program.reading)
-
-
-def expectation_text(expect: Expectation) -> str:
-    from importlib import import_module
-
-    return "; ".join(import_module("nircli.render.expectations").expectation_texts(expect))
 
 
 def run_notes(run: Run) -> Iterator[str]:

@@ -30,8 +30,8 @@ from nircli.workflows.evidence import (
     variation_of,
 )
 from nircli.workflows.neuron_orders import neuron_orders
+from nircli.workflows.overlays import behaviour_plots
 from nircli.workflows.planning import RunPlan
-from nircli.workflows.plots import behaviour_plots
 from nircli.workflows.preparing import (
     Setup,
     program_of,
@@ -73,9 +73,7 @@ def behaviour_of(
     result = with_other_origins(comparison)
     if plan.blames:
         result = replace(result, blame=blame_of(a, b, changed, samples, comparison.answers[0]))
-    plots = behaviour_plots(
-        result, comparison.jobs[0], comparison.pairing, samples, plan.wants_plots
-    )
+    plots = behaviour_plots(result, comparison.jobs[0], comparison.pairing, samples)
     return replace(result, plots=plots)
 
 
@@ -143,8 +141,6 @@ class Comparison:
             outputs=tuple(map(self._judged, ends)),
             agreement=self.answers[0].agreement(self.answers[1]),
             accuracy=None if before is None or after is None else (before, after),
-            programs=(first, second),
-            stimulus=samples,
         )
 
     def require_evidence(self) -> None:

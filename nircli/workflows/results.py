@@ -1,6 +1,6 @@
 """The outcome of running one model: plain data, with no wording in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from nircli.model.tensor import Array
 from nircli.rules.finding import Finding
 from nircli.simulate.activity import LayerActivity
 from nircli.simulate.divergence import ROUNDING, Moment
+from nircli.simulate.plot_data import RunPlots
 from nircli.simulate.scoring import Scoring
 
 
@@ -94,12 +95,10 @@ class Run(ShowsItself):
     counts: Mapping[tuple[str, str], int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     overshooting: tuple[str, ...] = ()
-    plots: Any = None
+    # Runs a few samples again when it is first called.
+    plots: Callable[[], RunPlots] | None = None
     config: str | None = None
     obstacle: Finding | None = None
-    program: Any = None
-    stimulus: Any = None
-    options: Any = None
 
     @property
     def output(self) -> Any:

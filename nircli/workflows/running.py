@@ -84,8 +84,6 @@ def run_model(setup: Setup, options: DataOptions, requests: Requests) -> Run:
         counts=dict(job.totals.counts),
         notes=program.notes,
         overshooting=_overshooting(program),
-        program=program,
-        stimulus=samples,
     )
     if requests.min_accuracy is not None:
         _refuse_a_verdict_that_depends_on_the_origin(run)
@@ -95,9 +93,7 @@ def run_model(setup: Setup, options: DataOptions, requests: Requests) -> Run:
         from nircli.workflows.searching import search_readings
 
         run = replace(run, expect=search_readings(setup, backend, samples, match)[0])
-    return replace(
-        run, plots=run_plots(run, backend, samples, requests.wants_plots, requests.sample)
-    )
+    return replace(run, plots=run_plots(run, backend, samples, requests.sample))
 
 
 def _check_requests(requests: Requests, samples: Samples) -> None:

@@ -1,4 +1,4 @@
-"""Rasters and traces, with their axes."""
+"""Charts with axes: lines as SVG paths, and grids of cells as small images."""
 
 from collections.abc import Sequence
 from math import ceil, floor, inf, log10
@@ -9,62 +9,94 @@ from markupsafe import Markup
 
 from nircli.model.tensor import Array
 from nircli.render.html.png import png_url
-from nircli.simulate.plot_window import PlotWindow
+from nircli.render.wording import counted
+from nircli.simulate.plot_data import Raster
 
-# Each reads on light and on dark.
-BLUE, ORANGE, GREY = "#3d7bf0", "#e8781c", "#8d96a8"
-_TRACE_COLOURS = (BLUE, ORANGE, "#22a06b", "#b25ce0")
-_HEIGHT, _FEW_STEPS = 150, 60
+# Each is easy to see on light and on dark.
+BLUE, ORANGE, GREEN, GREY = "#3d7bf0", "#e8781c", "#22a06b", "#8d96a8"
+HEIGHT = 150
+# An SVG path is drawn in a square with this side, which is then stretched.
+_SIDE = 1000
+_ROW_OF_MARKS = 70
+_FEW_STEPS = 60
+_SHADES, _LEAST_OPACITY = 8, 0.35
 
 
 class Axis(NamedTuple):
-    """`ticks` are (percent along the axis, text)."""
+    """An axis. A tick is a place in percent and a text."""
 
     label: str
     ticks: list[tuple[float, str]]
 
 
-class Chart(NamedTuple):
-    """`lines` are (colour, is dashed, outline in a box of 1,000). `ring` is in percent."""
+class Key(NamedTuple):
+    """One entry of a legend. `shape` is "box", "dash", "mark" or "ring"."""
 
+    colour: str
+    text: str
+    shape: str = "box"
+
+
+class Stroke(NamedTuple):
+    """An SVG path. `style` is "solid", "dashed" or "faint"."""
+
+    colour: str
+    outline: Markup
+    style: str = "solid"
+
+
+class Chart(NamedTuple):
     title: str
     x: Axis
     y: Axis
-    legend: Sequence[tuple[str, str]] = ()
+    legend: Sequence[Key] = ()
     image: Markup | None = None
-    lines: Sequence[tuple[str, bool, Markup]] = ()
+    strokes: Sequence[Stroke] = ()
+    # A place to point out, in percent from the left and from the bottom.
     ring: tuple[float, float] | None = None
-    height: int = _HEIGHT
+    height: int = HEIGHT
+    # Without a width, the chart fills its column.
+    width: int | None = None
+    remark: str = ""
 
 
 class Panel(NamedTuple):
+    """A card that opens to show some sentences and rows of charts."""
+
     title: str
     caption: str
     facts: str
-    charts: Sequence[Chart]
+    rows: Sequence[Sequence[Chart]]
     is_open: bool = True
+    texts: Sequence[str] = ()
+    # "right" or "wrong", for a sample.
+    badge: str = ""
 
 
-class Trace(NamedTuple):
+class Curve(NamedTuple):
+    """A line through `values` at `steps`. `marks` are steps to mark above the chart."""
+
     name: str
     colour: str
+    steps: Array
     values: Array
-    is_dashed: bool = False
+    style: str = "solid"
+    marks: Array | None = None
 
 
 def axis(label: str, low: float, high: float, *, is_whole: bool = False, most: int = 5) -> Axis:
     """Return an axis with ticks at round numbers."""
-    rough = (high - low) / most
-    power = 10.0 ** floor(log10(rough))
-    step = max(next(n * power for n in (1, 2, 5, 10) if n * power >= rough), is_whole)
-    values = (n * step for n in range(ceil(low / step), floor(high / step) + 1))
-    return Axis(
-        label,
-        [
-            (round(100 * (v - low) / (high - low), 2), f"{v:,.0f}" if is_whole else f"{v:.4g}")
-            for v in values
-        ],
-    )
+    rough_gap = (high - low) / most
+    power = 10.0 ** floor(log10(rough_gap))
+    gap = next((n * power for n in (1, 2, 5) if n * power >= rough_gap), 10 * power)
+    if is_whole:
+        gap = max(gap, 1)
+    ticks = []
+    for number in range(ceil(low / gap), floor(high / gap) + 1):
+        value = number * gap
+        place = round(100 * (value - low) / (high - low), 2)
+        ticks.append((place, f"{value:,.0f}" if is_whole else f"{value:.4g}"))
+    return Axis(label, ticks)
 
 
 def index_axis(label: str, start: int, count: int, most: int = 5) -> Axis:
@@ -72,54 +104,122 @@ def index_axis(label: str, start: int, count: int, most: int = 5) -> Axis:
     return axis(label, start - 0.5, start + count - 0.5, is_whole=True, most=most)
 
 
-def raster(*plots: PlotWindow, marked: tuple[int, int] | None = None) -> Chart:
-    """Return one layer's spikes, or two runs' over each other. `marked` is a step and a neuron."""
-    first = plots[0]
-    steps, neurons = first.values.shape
-    a, b = first.values, plots[-1].values
-    colours = [BLUE] if len(plots) == 1 else [GREY, BLUE, ORANGE]
-    pixels = np.select([a > b, b > a, a != 0], [2, 3, 1]).astype(np.uint8)
-    if steps <= _FEW_STEPS:  # a gap on either side sets each spike apart
-        pixels = np.kron(pixels, np.array([[0], [1], [1], [1], [1], [0]], np.uint8))
-    palette = np.array([[0] * 4, *([*bytes.fromhex(c[1:]), 255] for c in colours)], np.uint8)
-    part = f" ({neurons:,} of {first.size:,})" if neurons < first.size else ""
-    ring = marked and (
-        100 * (marked[0] - first.steps.start + 0.5) / steps,
-        100 * (marked[1] - first.first + 0.5) / neurons,
-    )
-    return Chart(
-        f"Spikes in sample {first.sample:,}",
-        index_axis("step", first.steps.start, steps),
-        index_axis(f"neuron{part}", first.first, neurons),
-        list(zip(colours, ("both", "more in A", "more in B"), strict=True)) if colours[1:] else (),
-        png_url(pixels.T[::-1], palette),
-        ring=ring,
-        height=neurons * max(1, round(_HEIGHT / neurons)),
-    )
+def downwards(upwards: Axis) -> Axis:
+    return Axis(upwards.label, [(round(100 - place, 2), text) for place, text in upwards.ticks])
 
 
-def traces(title: str, quantity: str, lines: Sequence[Trace], steps: slice) -> Chart:
-    """Return lines whose values are spread evenly over `steps`."""
-    low = min(0.0, *(float(each.values.min()) for each in lines))
-    high = max(0.0, *(float(each.values.max()) for each in lines))
-    low, high = (low, high) if 1e-300 < high - low < inf else (0.0, 1.0)
-    drawn = []
-    for _, colour, values, is_dashed in lines:
-        values = np.repeat(values, 2) if len(values) == 1 else values
-        xs = (np.arange(len(values)) + 0.5) * 1000 / len(values)
-        ys = 1000 * (high - values.clip(low, high)) / (high - low)
-        points = "L".join(f"{x:.0f} {y:.0f}" for x, y in zip(xs, ys, strict=True))
-        drawn.append((colour, is_dashed, Markup(f"M{points}")))
-    x = index_axis("step", steps.start, steps.stop - steps.start)
-    legend = [(each.colour, each.name) for each in lines if each.name]
-    return Chart(title, x, axis(quantity, low, high), legend, lines=drawn)
+def line_chart(
+    title: str, quantity: str, curves: Sequence[Curve], steps: slice, across: str = "step"
+) -> Chart:
+    """Return a chart of curves. Each curve with marks gets a row for them at the top."""
+    finite = np.concatenate([[0.0], *(each.values[np.isfinite(each.values)] for each in curves)])
+    low, high = float(finite.min()), float(finite.max())
+    if not 1e-300 < high - low < inf:
+        low, high = 0.0, 1.0
+    marked = [curve for curve in curves if curve.marks is not None]
+    top = _ROW_OF_MARKS * len(marked) + 40
 
+    def x_of(at: Array) -> Array:
+        shares: Array = (at - steps.start + 0.5) / (steps.stop - steps.start)
+        return (_SIDE * shares).round().astype(int)
 
-def liveliest(window: PlotWindow, activity: Array) -> list[tuple[int, Trace]]:
-    """Return traces of a few neurons, with their numbers, from the most active down the ranks."""
-    ranked = np.argsort(-activity, kind="stable")[: max(1, np.count_nonzero(activity))]
-    chosen = ranked[:: max(1, len(ranked) // len(_TRACE_COLOURS))].tolist()
-    return [
-        (window.first + n, Trace(f"neuron {window.first + n}", colour, window.values[:, n]))
-        for n, colour in zip(chosen, _TRACE_COLOURS, strict=False)
+    strokes = []
+    for curve in curves:
+        heights = (np.nan_to_num(curve.values.astype(float)).clip(low, high) - low) / (high - low)
+        ys = np.rint(_SIDE - (_SIDE - top) * heights).astype(int)
+        strokes.append(Stroke(curve.colour, _outline(x_of(curve.steps), ys), curve.style))
+    for row, curve in enumerate(marked):
+        assert curve.marks is not None
+        marks = "".join(f"M{x} {15 + row * _ROW_OF_MARKS}v50" for x in x_of(curve.marks))
+        if marks:
+            strokes.append(Stroke(curve.colour, Markup(marks)))
+
+    y = axis(quantity, low, high, most=4)
+    y = Axis(quantity, [(round(place * (1 - top / _SIDE), 2), text) for place, text in y.ticks])
+    keys = [
+        Key(curve.colour, curve.name, "dash" if curve.style == "dashed" else "box")
+        for curve in curves
+        if curve.name
     ]
+    x = index_axis(across, steps.start, steps.stop - steps.start)
+    return Chart(title, x, y, list(dict.fromkeys(keys)), strokes=strokes)
+
+
+def _outline(xs: Array, ys: Array) -> Markup:
+    if len(xs) == 1:
+        return Markup(f"M0 {ys[0]}H{_SIDE}")
+    # A point in the middle of a level stretch adds nothing.
+    is_needed = np.ones(len(xs), bool)
+    is_needed[1:-1] = (ys[1:-1] != ys[:-2]) | (ys[1:-1] != ys[2:])
+    points = zip(xs[is_needed], ys[is_needed], strict=True)
+    return Markup("M" + " ".join(f"{x} {y}" for x, y in points))
+
+
+def shaded_image(amounts: Array, colours: Sequence[str], colour_of: Array | int = 0) -> Markup:
+    """Return an image of rows × columns. A greater amount is more opaque, and any at all shows.
+
+    `colour_of` has each cell's index into `colours`.
+    """
+    shades = np.ceil(_SHADES * np.nan_to_num(amounts / (amounts.max() or 1))).clip(0, _SHADES)
+    pixels = np.where(amounts > 0, colour_of * _SHADES + np.maximum(shades, 1), 0)
+    palette = [[0, 0, 0, 0]]
+    for colour in colours:
+        for opacity in np.linspace(_LEAST_OPACITY, 1, _SHADES):
+            palette.append([*bytes.fromhex(colour[1:]), round(255 * opacity)])
+    return png_url(pixels.astype(np.uint8), np.array(palette, np.uint8))
+
+
+def raster_chart(
+    title: str,
+    raster: Raster,
+    *,
+    unit: str = "neuron",
+    amounts: Array | None = None,
+    colours: Sequence[str] = (BLUE,),
+    colour_of: Array | None = None,
+    ring: tuple[int, int] | None = None,
+) -> Chart:
+    """Return a chart of steps across and neurons upwards. `ring` is a step and a neuron.
+
+    `amounts` are drawn in place of the raster's own cells.
+    """
+    cells = raster.cells if amounts is None else amounts
+    if colour_of is None:
+        colour_of = np.zeros(cells.shape, int)
+    columns, rows = cells.shape
+    if columns <= _FEW_STEPS and rows > 1:
+        # A gap on either side sets each spike apart.
+        cells = np.kron(cells, np.array([[0], [1], [1], [1], [1], [0]]))
+        colour_of = np.repeat(colour_of, 6, axis=0)
+    steps, neurons = columns * raster.steps_per_cell, rows * raster.neurons_per_cell
+    sums = []
+    if raster.steps_per_cell > 1:
+        sums.append(counted(raster.steps_per_cell, "step"))
+    if raster.neurons_per_cell > 1:
+        sums.append(counted(raster.neurons_per_cell, unit))
+    return Chart(
+        title,
+        index_axis("step", 0, steps),
+        index_axis(unit, 0, neurons),
+        # Square roots, so that one spike is still clear beside a cell with many.
+        image=shaded_image(np.sqrt(cells.T[::-1]), colours, colour_of.T[::-1]),
+        ring=(100 * (ring[0] + 0.5) / steps, 100 * (ring[1] + 0.5) / neurons) if ring else None,
+        height=max(rows, HEIGHT),
+        remark=f"a cell sums {' × '.join(sums)}" if sums else "",
+    )
+
+
+def block_sums(values: Array, most: int) -> tuple[Array, int]:
+    """Return a matrix with sides of at most `most`, and the side of the squares that it sums."""
+    side = ceil(max(values.shape) / most)
+    for along in (0, 1):
+        values = np.add.reduceat(values, np.arange(0, values.shape[along], side), axis=along)
+    return values, side
+
+
+def window_text(window: slice, steps: int) -> str:
+    """Say which steps a chart shows, if those are not all."""
+    if window.stop - window.start == steps:
+        return ""
+    shown = window.stop - window.start
+    return f"cut to {shown:,} of {steps:,} steps: {window.start:,}–{window.stop - 1:,}"

@@ -11,6 +11,8 @@ class Limits:
     rows: int = 6000
     plots: int = 500
     heat_map_rows: int = 64
+    # For a run: the layers of all drawn samples together.
+    layer_plots: int = 30
     text_characters: int = 100_000
     # The values of a larger tensor are not read.
     tensor_bytes: float = inf

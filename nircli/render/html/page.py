@@ -138,9 +138,10 @@ def _diff_sheet(page: PageBuilder, report: Report) -> Sheet:
     def card_of(box: DrawnNode) -> Card | None:
         return renames if box.status is Status.RENAMED else cards.get((box.status, box.path))
 
+    files = report.a.label, report.b.label
     set_aside = [f"Set aside: {text}" for text in neutral_texts(report, _MOST_SET_ASIDE)]
     return Sheet(
-        labels=[report.a.label, report.b.label],
+        labels=list(files),
         picture=page.picture(drawing, card_of),
         verdict=verdict(report),
         # The badge before it already has the first word.
@@ -148,7 +149,7 @@ def _diff_sheet(page: PageBuilder, report: Report) -> Sheet:
         notes=[*set_aside, *hints(report)],
         totals=[] if report.options.by is By.FUNCTION else _totals(report.a, report.b),
         cards=shown,
-        behaviour=behaviour_section(report.behaviour) if report.behaviour else None,
+        behaviour=behaviour_section(report.behaviour, files) if report.behaviour else None,
         moved=_moved_most(page, report, cards),
     )
 

@@ -44,6 +44,11 @@ document.addEventListener("focusin", (event) => {
   if (card && card !== current) select(card);
 });
 
+// A link to a sample opens its card.
+for (const link of document.querySelectorAll(".numbers a")) {
+  link.addEventListener("click", () => (document.querySelector(`${link.hash} details`).open = true));
+}
+
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "j") step(1);
