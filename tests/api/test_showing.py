@@ -2,10 +2,10 @@
 
 import gc
 import html
+import re
 import shutil
 import sys
 import weakref
-from pathlib import Path
 
 import nir
 import numpy as np
@@ -15,7 +15,7 @@ import nircli
 from nircli.api import files, showing, views
 from nircli.storage.tensors import LargeTensor
 from tests.support.command import run
-from tests.support.models import chain, fixture, linear, write
+from tests.support.models import FIXTURES, chain, fixture, linear, write
 
 BEFORE, AFTER, DIGITS = (str(fixture(name)) for name in ("before", "after", "digits"))
 
@@ -60,6 +60,22 @@ def test_an_edit_is_a_graph_that_shows_what_changed(edit):
     assert "~ " in str(result) and ">Edited<" in page(result)
 
 
+def test_a_run_shows_its_verdict_its_text_and_its_plots():
+    data, labels = str(FIXTURES / "test.npz"), str(FIXTURES / "labels.npy")
+    result = nircli.run(DIGITS, data, labels=labels, min_accuracy="99.9%")
+    assert repr(result).startswith(f"<Run, fails: accuracy {result.accuracy:.1%} ")
+    flags = "--input", data, "--labels", labels, "--min-accuracy", "99.9%"
+    assert str(result) == printed("run", DIGITS, *flags, expect=1)
+    assert "Confusion matrix" in page(result) and "lif1: membranes" in page(result)
+
+
+def test_a_port_shows_its_accuracy():
+    data = {"input": FIXTURES / "test.npz", "labels": FIXTURES / "labels.npy"}
+    result = nircli.convert(DIGITS, "norse", **data, force=True)
+    for shown in (repr(result), str(result), page(result)):
+        assert re.search(r"accuracy \d+\.\d% → \d+\.\d%", shown)
+
+
 def test_a_chain_of_edits_keeps_only_the_last():
     first = nircli.replace(DIGITS, "lif1", {"v_threshold": 2})
     threshold = weakref.ref(first["lif1"])
@@ -102,7 +118,7 @@ def test_an_unexpected_error_gives_text_too(monkeypatch):
     assert "Affine" in shown and "ZeroDivisionError" in shown
 
 
-@pytest.mark.parametrize("path", sorted(Path(BEFORE).parent.glob("fault_*.nir")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("fault_*.nir")), ids=lambda p: p.stem)
 def test_a_faulty_model_is_drawn(path):
     assert "<iframe" in page(nircli.load(path)) and "<iframe" in page(nircli.check(path))
 
