@@ -30,8 +30,6 @@ class Deployment:
         found = [*self.limits.problems()]
         if self._wiring:
             found += self._wiring.problems()
-        elif self.chip.mapper == "speck":
-            found += layout_problems(self.model)
         return found
 
     @cached_property
@@ -45,4 +43,7 @@ class Deployment:
 
     @property
     def problems(self) -> list[Problem]:
-        return self._layout_problems + (self.mapping.problems if self.mapping else [])
+        found = list(self._layout_problems)
+        if self.chip.mapper == "speck":  # these do not keep us from quantizing each core
+            found += layout_problems(self.model)
+        return found + (self.mapping.problems if self.mapping else [])

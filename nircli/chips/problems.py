@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from nircli.printable import shell_word
+
 
 class Outcome(Enum):
     """REFUSED: the model cannot run. DAMAGED: it runs, but a part of it is dropped or ruined."""
@@ -25,3 +27,7 @@ class Problem(NamedTuple):
 
 def refusals(problems: list[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.outcome is Outcome.REFUSED]
+
+
+def convert_advice(file: str, chip: str) -> str:
+    return f"`nir convert {shell_word(file)} --to {chip} -o chip.nir`"

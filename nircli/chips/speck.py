@@ -6,6 +6,7 @@ import numpy as np
 
 from nircli.chips.chip_model import ChipModel
 from nircli.chips.problems import Outcome, Problem, refusals
+from nircli.errors import listing
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
 from nircli.model.names import bracketed
@@ -20,6 +21,12 @@ _FEWEST_LEVELS = 8
 
 def layout_problems(model: ChipModel) -> Iterator[Problem]:
     """Yield what Sinabs refuses, besides the limits of the chip."""
+    for path in model.circuit.steps:
+        for verb, others in (("feeds", model.users[path]), ("sums", model.producers[path])):
+            if len(others) > 1 and not model.loops:
+                message = f"{path} {verb} several layers ({listing(others, most=4)}), but the way "
+                message += "from a file to speck puts all nodes in one chain"
+                yield Problem(path, message, "a model without branches")
     for path in model.of_type(INPUT):
         if (shape := model.shapes[path].output) and len(shape) != 3:
             message = f"{path} has the shape {bracketed(shape)}, but Sinabs needs three axes for "

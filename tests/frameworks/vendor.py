@@ -1,10 +1,9 @@
 """Takes models through the chip vendor's own tools. It needs their environment, not the product.
 
-python vendor.py JOBS.json             each job is [chip, scaling, model, input.npy, output.npz]
+python vendor.py JOBS.json             each job is [chip, scaling, dt, model, input, output.npz]
 python vendor.py CHIP MODEL INPUT      one model on Xylo, as fast as the vendor's simulator goes
 """
 
-import contextlib
 import importlib
 import importlib.machinery
 import json
@@ -54,20 +53,24 @@ import numpy as np  # noqa: E402
 import torch  # noqa: E402
 
 
-def xylo_simulator(chip, scaling, model):
+def xylo_simulator(chip, scaling, dt, model):
     from rockpool.nn.modules.torch.nir import from_nir
     from rockpool.transform import quantize_methods
 
     xylo = importlib.import_module(f"rockpool.devices.xylo.{PACKAGES[chip]}")
-    spec = xylo.mapper(from_nir(nir.read(model)).as_graph())
+    imported = from_nir(nir.read(model))
+    for layer in imported.children():
+        if dt and hasattr(layer, "tau_mem"):
+            layer.dt = dt
+    spec = xylo.mapper(imported.as_graph())
     spec.update(getattr(quantize_methods, f"{scaling}_quantize")(**spec))
     config, _, _ = xylo.config_from_specification(**spec)
     return xylo.XyloSim.from_config(config)
 
 
-def on_xylo(chip, scaling, model, x):
+def on_xylo(chip, scaling, dt, model, x):
     """Spikes, voltages and currents, as steps × samples × neurons: the hidden, then the readout."""
-    simulator, found = xylo_simulator(chip, scaling, model), {"z": [], "v": [], "i": []}
+    simulator, found = xylo_simulator(chip, scaling, dt, model), {"z": [], "v": [], "i": []}
     for sample in x.swapaxes(0, 1):
         simulator.reset_state()
         out, _, recorded = simulator.evolve(sample, record=True)
@@ -103,17 +106,17 @@ def on_speck(model, x):
 
 def main(*words):
     if len(words) == 3:
-        simulator, spikes = xylo_simulator(words[0], "channel", words[1]), 0
+        simulator, spikes = xylo_simulator(words[0], "channel", None, words[1]), 0
         for sample in np.load(words[2]).swapaxes(0, 1):
             simulator.reset_state()
             spikes += simulator.evolve(sample)[0].sum()
         print(spikes)
         return
     failures = {}
-    for chip, scaling, model, given, output in json.loads(Path(words[0]).read_text()):
+    for chip, scaling, dt, model, given, output in json.loads(Path(words[0]).read_text()):
         x = np.load(given)
         try:
-            found = on_speck(model, x) if chip == "speck" else on_xylo(chip, scaling, model, x)
+            found = on_speck(model, x) if chip == "speck" else on_xylo(chip, scaling, dt, model, x)
             np.savez(output, **found)
         except Exception as error:
             failures[output] = f"{type(error).__name__}: {error}"
@@ -122,6 +125,5 @@ def main(*words):
 
 if __name__ == "__main__":
     logging.disable()
-    with torch.no_grad(), contextlib.ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings(record=True))
+    with torch.no_grad(), warnings.catch_warnings(record=True):
         main(*sys.argv[1:])

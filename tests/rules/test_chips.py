@@ -148,14 +148,12 @@ def fanned(count):
         (core(66, (1, 16), [pool(4)]), core(66, (1, 17), [pool(4)]), "69,632 neuron entries"),
         (core(3, (64, 64)), core(3, (64, 65)), "131,072 kernel entries"),
         (classifier(2, 16, 16), classifier(2, 17, 17), "w has 17"),
-        (fanned(2), fanned(3), "n has 3"),
         (
             core(),
             changed(core(), n=spiking(2, 6, 6, v_threshold=np.eye(72)[0].reshape(2, 6, 6))),
             "threshold",
         ),
         (core(padding=1), changed(core(padding=1), ("n", "c")), "cycle"),
-        (core(), changed(core(), ("input", "d"), ("d", "n"), d=conv(2, 2, (8, 8))), "sums several"),
     ],
 )
 def test_speck_limits(fits, does_not, words):
@@ -170,6 +168,15 @@ def test_a_pool_after_the_input_is_held_to_the_sensors_limits():
     assert "rows or columns into the sensor" in faults(sensed(2, 130), "chip.toml")[0]
     assert "channels into the sensor" in faults(sensed(3, 16), "chip.toml")[0]
     assert "pools the Input" in faults(sensed(2, 16), "speck")[0]
+
+
+def test_speck_takes_no_branch_from_a_file():
+    merged = changed(core(), ("input", "d"), ("d", "n"), d=conv(2, 2, (8, 8)))
+    assert "in one chain" in faults(fanned(2), "speck")[0] and faults(merged, "speck")
+    Path("chip.toml").write_text('without = ["shared-neurons"]\n[limits]\nfan-out = 2')
+    assert faults(fanned(2), "chip.toml") == []
+    assert "n has 3" in faults(fanned(3), "chip.toml")[0]
+    assert "sums several" in faults(merged, "chip.toml")[0]
 
 
 def cores_in_a_row(count, size=1, channels=2):

@@ -21,5 +21,6 @@ def test_every_key_of_a_target_is_documented():
 def test_the_ci_jobs_are_yaml():
     text = PAGE.with_name("ci.md").read_text(encoding="utf-8")
     github, gitlab, hook = map(yaml.safe_load, re.findall(r"```yaml\n(.*?)```", text, re.S))
-    assert set(github["jobs"]) == set(gitlab) - {"default"}
+    steps = {step["name"] for step in github["jobs"]["models"]["steps"] if "name" in step}
+    assert steps == set(gitlab) - {"default"}
     assert hook["repos"][0]["hooks"][0]["id"] == "nir-check"

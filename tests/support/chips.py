@@ -4,10 +4,26 @@ from itertools import pairwise
 
 import numpy as np
 
-from tests.support.models import graph, linear, port
+from nircli.chips.xylo.stepping import Stepper
+from tests.support.models import FIXTURES, graph, linear, port
 
 XYLOS = ("xylo-audio2", "xylo-imu", "xylo-audio3")
 DT = 1e-3
+RECORDED = sorted(path.with_suffix("") for path in (FIXTURES / "chips").glob("*.nir"))
+
+
+def recording(case):
+    """Return how a recorded case was run, its input, and the z, v and i that the vendor gave."""
+    with np.load(case.with_suffix(".npz")) as stored:
+        arrays = dict(stored)
+    how = {name: arrays.pop(name).item() or None for name in ("like", "scaling", "dt")}
+    return how, arrays.pop("x"), arrays
+
+
+def states_on_xylo(network, x, stepper=Stepper):
+    """Return our z, v and i for an input, in the form of a recording."""
+    steps = stepper(network, x.shape[1]).advance(np.minimum(x, 15).swapaxes(1, 2), True)
+    return {name: values.swapaxes(1, 2) for name, values in zip("zvi", steps, strict=True)}
 
 
 def cuba(size, dt=DT, **changed):
@@ -48,7 +64,7 @@ def random_xylo(seed, is_wild=False):
         return is_wild and chance(share)
 
     is_loud, dtype = chance(0.4), "f8" if chance(0.2) else "f4"
-    sizes = [int(size) for size in rng.integers(2, 9, rng.integers(3, 6))]
+    sizes = [int(size) for size in rng.integers(1 if slip(0.1) else 2, 9, rng.integers(3, 6))]
     if chance(0.06):
         sizes[int(rng.choice([1, -2]))] = int(rng.integers(127, 132))
 
@@ -79,11 +95,11 @@ def random_xylo(seed, is_wild=False):
             nodes[name] = network(size, size, inside, cell=nodes[name], own=dense(size, size))
         elif chance(0.3):
             links.append((name, name))
-        if chance(0.15):  # a layer to the side, with or without a way back
+        if chance(0.15):  # a layer to the side, which needs a way back
             side = f"side_{name}"
             size_of[side] = int(rng.integers(2, 6))
             nodes[side] = neurons(size_of[side])
-            links += [(name, side), (side, name)][: rng.integers(1, 3)]
+            links += [(name, side), (side, name)][: 1 if slip(0.2) else 2]
         links += [(name, earlier) for earlier in hidden[: hidden.index(name)] if chance(0.3)]
     links = [links[n] for n in rng.permutation(len(links))] + list(pairwise(names))
     if slip(0.15):
@@ -142,3 +158,41 @@ def random_speck(seed):
         shape = (4,)
         neurons("last")
     return network(first, shape, **nodes), rng.poisson(0.6, (20, 2, *first)).astype("u1")
+
+
+def random_source(seed, is_chain=False):
+    """Return a model as people train one, with biases and any kind of neuron, and an input."""
+    rng = np.random.default_rng([seed, 1])
+    sizes = [int(size) for size in rng.integers(2, 9, rng.integers(2, 5))]
+    if len(sizes) > 2 and rng.random() < 0.15:
+        sizes[1] = 140
+
+    def dense(inputs, outputs, spread=0.5):
+        weight = rng.normal(0.3, 1, (outputs, inputs)) * spread / np.sqrt(inputs)
+        bias = rng.normal(0, 0.05, outputs) * rng.integers(2)
+        return {"type": "Affine", "weight": weight.astype("f4"), "bias": bias.astype("f4")}
+
+    def neurons(size):
+        steps, synapse = rng.uniform(1.1, 20, (2, size))
+        leaky = {"r": steps, "v_leak": np.zeros(size)}
+        kind, fields = [
+            ("IF", {"r": np.full(size, 1 / DT)}),
+            ("LIF", {"tau": steps * DT, **leaky}),
+            ("CubaLIF", {"tau_mem": steps * DT, "tau_syn": synapse * DT, **leaky}),
+        ][rng.integers(3)]
+        fields["v_threshold"] = rng.uniform(0.5, 1.5, size)
+        return {"type": kind, **{name: values.astype("f4") for name, values in fields.items()}}
+
+    names = ["input", *(f"n{number}" for number in range(len(sizes) - 1))]
+    size_of, links = dict(zip(names, sizes, strict=True)), list(pairwise(names))
+    if not is_chain:
+        extra = [(a, b) for a in names for b in names[1:] if (a, b) not in links]
+        links += [link for link in extra if rng.random() < 0.15]
+    nodes = {name: neurons(size_of[name]) for name in names[1:]}
+    edges = [(names[-1], "output")]
+    for number, (source, target) in enumerate(links):
+        nodes[f"w{number}"] = dense(size_of[source], size_of[target])
+        edges += [(source, f"w{number}"), (f"w{number}", target)]
+    nodes |= {"input": port("Input", sizes[0]), "output": port("Output", sizes[-1])}
+    x = (rng.random((40, 6, sizes[0])) < 0.4).astype("u1")
+    return graph(nodes, edges, metadata={"dt": DT}), x

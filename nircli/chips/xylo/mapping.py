@@ -12,6 +12,7 @@ from nircli.chips.xylo.network import LEAST_STATE, MOST_SHIFT, MOST_STATE, Netwo
 from nircli.chips.xylo.quantizing import limited_by_threshold, quantized
 from nircli.chips.xylo.wiring import Wiring
 from nircli.circuit.circuit import Circuit
+from nircli.frameworks import record
 from nircli.model.tensor import Array
 
 _TRAIN_AGAIN = "a model whose parameters are all finite; `nir check` lists the others"
@@ -160,7 +161,9 @@ class XyloMapping:
                     message = f"{path}: its first neuron's threshold is over 258 times its largest "
                     message += f"weight, on which Rockpool's quantizer fails for {chip.name}"
                     yield Problem(path, message, field="v_threshold")
-        if (is_limited & (integers.bias != 0))[floats.hidden :].any():
+        # `nir convert` makes up for this in the values that it writes.
+        is_converted = record.CHIP in self.wiring.root.fields
+        if (is_limited & (integers.bias != 0))[floats.hidden :].any() and not is_converted:
             message = f"{readout} has so high a threshold that Rockpool scales its weights down, "
             hint = "`nir run` with --like, to see what that does"
             yield Problem(readout, message + "but not its v_leak", hint, Outcome.WARNING, "v_leak")

@@ -1,13 +1,12 @@
 """The findings of `--target CHIP`, and the model's use of the chip."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from nircli.chips.deployment import Deployment
 from nircli.chips.limits import Use
 from nircli.chips.names import chip_names
-from nircli.chips.problems import Outcome, Problem
+from nircli.chips.problems import Outcome, Problem, convert_advice
 from nircli.model.graph import Graph
 from nircli.rules.chips.target import Target
 from nircli.rules.chips.training import differences_from_training
@@ -29,12 +28,10 @@ class Fit:
     def usage(self) -> Iterator[Use]:
         return self._deployment.limits.usage()
 
-    def findings(
-        self, stored: Graph | None = None, of_importer: Iterable[Finding] = ()
-    ) -> Iterator[Finding]:
+    def findings(self, stored: Graph, of_importer: Iterable[Finding]) -> Iterator[Finding]:
         """Yield the chip's own findings, and those of its importer that add something to them."""
         problems = self._deployment.problems
-        differences = differences_from_training(stored or self._root, self._deployment)
+        differences = differences_from_training(stored, self._deployment)
         yield from map(self._finding, [*problems, *differences])
         refused = {each.node for each in problems if each.outcome is Outcome.REFUSED}
         for finding in of_importer:
@@ -50,7 +47,7 @@ class Fit:
     @property
     def _advice(self) -> str:
         name = self._chip.name if self._chip.name in chip_names() else "CHIP"
-        return f"`nir convert {shlex.quote(self._root.label)} --to {name} -o chip.nir`"
+        return convert_advice(self._root.label, name)
 
     def _finding(self, problem: Problem) -> Finding:
         effect = None
