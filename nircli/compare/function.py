@@ -120,7 +120,13 @@ def _compared_forms(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outc
         elif scaled is not both:
             changes = list(form_changes(both, orders, tolerance))
         assert changes or any(rule_changes(both))
-    return _Outcome(both, changes, list(set_aside(both, orders, tolerance)))
+    new_weights = {change.node for change in changes if change.field == "weight"}
+    neutral = [
+        each
+        for each in set_aside(both, orders, tolerance)
+        if each.kind != "linear_map" or each.node not in new_weights
+    ]
+    return _Outcome(both, changes, neutral)
 
 
 def _same_from_another_zero(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outcome | None:
@@ -150,9 +156,11 @@ def _origin_change(a: Reading, b: Reading) -> Change | None:
 def _record_changes(a: Graph, b: Graph) -> Iterator[Change]:
     """Yield the differences in the other records that change what a run gives."""
     for name, field, default in _RECORDS:
-        old, new = (record.recorded_text(root, field) or default for root in (a, b))
+        old, new = (
+            root.fields[field].text() if field in root.fields else default for root in (a, b)
+        )
         if old != new:
-            yield setting_changed("", name, old, new)
+            yield setting_changed("", name, str(old), str(new))
 
 
 def _amount(changes: list[Change]) -> int:

@@ -1,10 +1,21 @@
-"""Which importers run a model. An edit that keeps the function must keep it in those too."""
+"""The readings under which an edit must keep a model's function: as trained, and importers'."""
 
+from nircli.errors import NirError
 from nircli.frameworks.framework import Framework, built_in_frameworks, load_framework
+from nircli.frameworks.reading import Reading, ReadingOptions, reading_of
+from nircli.frameworks.trainers import FORMAT
 from nircli.model.graph import Graph
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.finding import Effect
 from nircli.rules.importers.predicting import importer_findings
+
+
+def reading_to_keep(root: Graph) -> Reading:
+    """Return the reading as trained or, if the file's record makes no sense, the format's."""
+    try:
+        return reading_of(root)
+    except NirError:
+        return reading_of(root, ReadingOptions(like=FORMAT, dt=1))
 
 
 def importers_that_run(root: Graph) -> list[Framework]:

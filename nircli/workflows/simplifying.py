@@ -8,13 +8,12 @@ from nircli.compare.options import By, Options
 from nircli.equivalence.factors import lacks_an_entry
 from nircli.errors import NirError, listing
 from nircli.frameworks.framework import Framework
-from nircli.frameworks.reading import reading_of
 from nircli.frameworks.schedule import schedule_of
 from nircli.model.graph import Graph
 from nircli.rewrite.draft import drafting
 from nircli.rewrite.edit import Edit, Remark, RemarkKind
 from nircli.rewrite.passes.simplify import simplifying_passes
-from nircli.rewrite.portability import importers_that_run, runs_in
+from nircli.rewrite.portability import importers_that_run, reading_to_keep, runs_in
 from nircli.workflows.preparing import runnable
 
 _HINT = "`nir remove` on single nodes"
@@ -41,7 +40,7 @@ def simplified(root: Graph) -> Edit:
         after = runnable(edit.after, "simplify")
         if harmed := _harmed(importers, before, after):
             raise NirError(title, f"{harmed} would no longer run it as it does now", hint=_HINT)
-    reading = reading_of(root)
+    reading = reading_to_keep(root)
     report = diff_circuits(before, after, Options(By.FUNCTION), (reading, reading))
     if not report.same:
         places = listing(dict.fromkeys(c.node or c.target or "/" for c in report.changes))

@@ -7,7 +7,7 @@ import nircli
 from tests.support.command import run
 from tests.support.exporters import EXPORTERS, INPUTS, exported
 from tests.support.memory import build
-from tests.support.models import chain, graph, lif, linear, scale, write
+from tests.support.models import chain, graph, lif, linear, port, scale, write
 
 X = (np.random.default_rng(0).random((30, 6, INPUTS)) < 0.4).astype("f4")
 
@@ -105,3 +105,28 @@ def test_simplify_keeps_the_node_that_is_scored():
     edges = [*tree["edges"], ("fc", "probe"), ("n", "unused")]
     short = nircli.simplify(build(graph(nodes, edges, metadata={"nir_readout": "probe"})))
     assert "probe" in short and "unused" not in short
+
+
+def test_whole_numbers_follow_a_loop_as_spyx_wires_it():
+    tree = exported("spyx", 0)
+    cell = tree["nodes"]["layer_2"]
+    size = len(cell["tau"])
+    back = linear(np.random.default_rng(0).normal(0, 0.2, (size, size)).astype("f4"))
+    nodes = {
+        "input": port("Input", size),
+        "lif": cell,
+        "w_rec": back,
+        "output": port("Output", size),
+    }
+    edges = [("input", "w_rec"), ("w_rec", "lif"), ("lif", "w_rec"), ("lif", "output")]
+    tree["nodes"]["layer_2"] = graph(nodes, edges)
+    model = build(tree | {"metadata": {"nir_trained_in": "spyx"}})
+    assert_runs_alike(*(nircli.quantize(model, 6, integers=flag) for flag in (False, True)))
+
+
+@pytest.mark.parametrize("field", ["nir_trained_in", "nir_assumed", "nir_chip", "dt"])
+def test_a_record_that_makes_no_sense_stops_no_edit(field):
+    write("m.nir", exported("snntorch", 0) | {"metadata": {field: "nonsense"}})
+    run("quantize", "m.nir", "--bits", 8, "--integers", "--dry-run")
+    run("simplify", "m.nir", "--dry-run", expect=2 if field == "nir_chip" else 0)
+    run("diff", "m.nir", "m.nir", "--by", "function")

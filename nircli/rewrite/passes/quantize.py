@@ -1,34 +1,32 @@
 """`nir quantize`: the weights into each neuron layer, on one even grid."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from math import isfinite, sqrt
 from numbers import Integral
 
 import numpy as np
 
 from nircli import progress
-from nircli.circuit.circuit import Circuit, lower
+from nircli.circuit.circuit import lower
 from nircli.compare.tensors.grid import GridTensor
-from nircli.equivalence.factors import is_linear, lacks_an_entry
+from nircli.equivalence.factors import lacks_an_entry
 from nircli.equivalence.units import takes_unit
+from nircli.equivalence.weight_groups import WeightGroup, weight_groups
 from nircli.errors import NirError, listing
 from nircli.frameworks.reading import Reading, ReadingOptions, reading_of
 from nircli.model.blocks import Slices, boxes, in_parallel
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
 from nircli.model.names import prefixes
-from nircli.model.node import Node
 from nircli.model.ops import SetFields
 from nircli.model.primitives import Extent, Family, Role
-from nircli.model.resolve import is_sound
 from nircli.model.selectors import select
 from nircli.model.summary import is_filled_with
 from nircli.model.tensor import Array, Tensor
 from nircli.rewrite.draft import drafting
 from nircli.rewrite.edit import Edit, Refusal, RemarkKind
 from nircli.rewrite.passes.scaling import times
-from nircli.rewrite.portability import importers_that_run
+from nircli.rewrite.portability import importers_that_run, reading_to_keep
 from nircli.rules.checked_model import CheckedModel
 
 # Rounded weights are kept as small integers, up to this many bytes. The rest are rounded again
@@ -39,32 +37,17 @@ _MOST_KEPT_BYTES = 128 << 20
 _Fields = dict[str, dict[str, Tensor]]
 
 
-@dataclass(eq=False)
-class _Group:
-    """Weight nodes that share a grid, and the layers that they feed.
-
-    It `is_closed` if those layers take nothing else, and the weights feed nothing else.
-    """
-
-    weights: list[str] = field(default_factory=list)
-    layers: list[str] = field(default_factory=list)
-    is_closed: bool = True
-
-    @property
-    def title(self) -> str:
-        weights = listing(self.weights, 4)
-        return f"{weights} into {listing(self.layers, 4)}" if self.layers else weights
-
-
 def quantize(root: Graph, bits: int, selectors: Sequence[str] = (), integers: bool = False) -> Edit:
     if not isinstance(bits, Integral) or not 2 <= bits <= 32:
         raise NirError(f"--bits cannot be {bits}", hint="a whole number from 2 to 32")
     chosen = {path for selector in selectors or ["/"] for path in select(root, selector)}
     with drafting(root, "quantize the weights") as draft:
+        _refuse_types_without_a_rule(root)
+        fixed, trained = CheckedModel(root).fixed, reading_to_keep(root)
         groups = [
             group
-            for group in _groups(lower(root))
-            if any(not chosen.isdisjoint(("", *prefixes(p))) for p in group.weights + group.layers)
+            for group in weight_groups(fixed, trained.framework)
+            if any(not chosen.isdisjoint(("", *prefixes(path))) for path in group.members)
         ]
         if not groups:
             raise Refusal("there are no weights to quantize", hint="a layer with weights into it")
@@ -74,7 +57,7 @@ def quantize(root: Graph, bits: int, selectors: Sequence[str] = (), integers: bo
             steps = {
                 g: max(_largest(p, weights[p]) for p in g.weights) / top or 1.0 for g in groups
             }
-            obstacles = _obstacles_to_integers(root, steps) if integers else {}
+            obstacles = _obstacles_to_integers(fixed, trained, steps) if integers else {}
             rounder = _Rounder(bits)
             for group, step in steps.items():
                 is_whole = integers and group not in obstacles
@@ -88,51 +71,20 @@ def quantize(root: Graph, bits: int, selectors: Sequence[str] = (), integers: bo
                     said += _not_whole(scaled)
                 elif integers:
                     said.append(f"no whole numbers: {obstacles[group]}")
-                draft.note(RemarkKind.QUANTIZED, group.title, said)
+                draft.note(RemarkKind.QUANTIZED, _title(group), said)
         return draft.edit()
 
 
-def _groups(circuit: Circuit) -> list[_Group]:
-    for path, node in circuit.nodes.items():
-        if lacks_an_entry(node):
+def _refuse_types_without_a_rule(root: Graph) -> None:
+    for path, node in root.walk():
+        if not isinstance(node, Graph) and lacks_an_entry(node):
             cause = f"{path}: nir has no rule for what a {node.type} computes"
             raise Refusal(cause, hint="a model without it")
-    group_of = {
-        path: _Group([path])
-        for path, node in circuit.nodes.items()
-        if node.is_a(Family.WEIGHTS) and "weight" in node.fields
-    }
-    # The other nodes pass a signal on in its unit.
-    ports = {*circuit.inputs, *circuit.outputs}
-    ends = {
-        path: node
-        for path, node in circuit.nodes.items()
-        if path in ports or node.is_a(Family.WEIGHTS) or not is_linear(node)
-    }
-    for path, node in ends.items():
-        sources = _nearest_before(circuit, path, ends)
-        groups = list(dict.fromkeys(group_of[p] for p in sources if p in group_of))
-        is_layer = (node.is_a(Family.NEURON) or node.is_a(Family.SPIKING)) and is_sound(node)
-        if is_layer and groups:
-            joined = _Group(
-                [p for group in groups for p in group.weights],
-                [p for group in groups for p in group.layers] + [path],
-                all(group.is_closed for group in groups) and all(p in group_of for p in sources),
-            )
-            group_of |= dict.fromkeys(joined.weights, joined)
-        else:
-            for group in groups:
-                group.is_closed = False
-    return list(dict.fromkeys(group_of.values()))
 
 
-def _nearest_before(circuit: Circuit, path: str, ends: Mapping[str, Node]) -> list[str]:
-    """Return the `ends` from which a signal comes to this node without passing another."""
-    passed = list(dict.fromkeys(circuit.producers[path]))
-    for current in passed:
-        if current not in ends:
-            passed += [p for p in dict.fromkeys(circuit.producers[current]) if p not in passed]
-    return [each for each in passed if each in ends]
+def _title(group: WeightGroup) -> str:
+    weights = listing(group.weights, 4)
+    return f"{weights} into {listing(group.layers, 4)}" if group.layers else weights
 
 
 def _largest(path: str, weight: Tensor) -> float:
@@ -186,7 +138,7 @@ def _round_blocks(
     return in_parallel(in_box, boxes(weight.shape, weight.chunks))
 
 
-def _in_steps(root: Graph, group: _Group, step: float) -> _Fields:
+def _in_steps(root: Graph, group: WeightGroup, step: float) -> _Fields:
     """Return the fields that make up for weights that are counted in steps."""
     found: _Fields = {}
     for path in group.weights + group.layers:
@@ -214,7 +166,9 @@ def _not_whole(scaled: _Fields) -> list[str]:
     return [f"not whole: {listing(names, 4)}"] if names else []
 
 
-def _obstacles_to_integers(root: Graph, steps: Mapping[_Group, float]) -> dict[_Group, str]:
+def _obstacles_to_integers(
+    fixed: Graph, trained: Reading, steps: Mapping[WeightGroup, float]
+) -> dict[WeightGroup, str]:
     """Return why a group's step cannot move into its layers, for each group where it cannot.
 
     It must make no difference to the model as it was trained, nor to an importer that runs it.
@@ -225,19 +179,21 @@ def _obstacles_to_integers(root: Graph, steps: Mapping[_Group, float]) -> dict[_
         if not (group.is_closed and group.layers)
     }
     closed = {group: step for group, step in steps.items() if group not in found}
-    readings: dict[str, Reading] = {"as it was trained": reading_of(root)}
-    for importer in importers_that_run(root):
-        readings[f"in {importer.title}"] = reading_of(root, ReadingOptions(like=importer))
     ops = [
         SetFields(path, fields)
         for group, step in closed.items()
-        for path, fields in _in_steps(root, group, step).items()
+        for path, fields in _in_steps(fixed, group, step).items()
     ]
-    old, new = (lower(CheckedModel(graph).fixed) for graph in (root, apply(root, ops)))
-    for group, step in closed.items():
-        neurons = [p for p in group.layers if p in old.resolved and root[p].is_a(Family.NEURON)]
-        for place, reading in readings.items():
-            if changed := [p for p in neurons if not takes_unit(old, new, p, step, reading)]:
-                found[group] = f"they would change what {changed[0]} computes {place}"
-                break
+    old, new = lower(fixed), lower(apply(fixed, ops))
+    readings = {"as it was trained": trained}
+    for importer in importers_that_run(fixed):
+        readings[f"in {importer.title}"] = reading_of(fixed, ReadingOptions(like=importer))
+    for place, reading in readings.items():
+        wired_so = {g.members for g in weight_groups(fixed, reading.framework) if g.is_closed}
+        for group, step in closed.items():
+            for path in group.layers:
+                is_neuron = path in old.resolved and fixed[path].is_a(Family.NEURON)
+                is_changed = is_neuron and not takes_unit(old, new, path, step, reading)
+                if is_changed or group.members not in wired_so:
+                    found.setdefault(group, f"they would change what {path} computes {place}")
     return found
