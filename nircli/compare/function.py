@@ -1,6 +1,6 @@
 """`--by function`: from two models and their readings to a report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -120,13 +120,20 @@ def _compared_forms(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outc
         elif scaled is not both:
             changes = list(form_changes(both, orders, tolerance))
         assert changes or any(rule_changes(both))
-    new_weights = {change.node for change in changes if change.field == "weight"}
-    neutral = [
-        each
-        for each in set_aside(both, orders, tolerance)
-        if each.kind != "linear_map" or each.node not in new_weights
-    ]
-    return _Outcome(both, changes, neutral)
+    return _Outcome(both, changes, list(_still_true(set_aside(both, orders, tolerance), changes)))
+
+
+def _still_true(neutral: Iterable[Neutral], changes: list[Change]) -> Iterator[Neutral]:
+    """Yield what was set aside, without claiming too much of layers whose weights changed."""
+    weights = {c.node: c.statistics for c in changes if c.field == "weight"}
+    for each in neutral:
+        if each.kind == "linear_map" and each.node in weights:
+            continue
+        changed = weights.get(each.node)
+        if each.kind == "neuron_order" and changed and changed.count > changed.size / 2:
+            yield each._replace(detail=f"{each.detail} probably")
+        else:
+            yield each
 
 
 def _same_from_another_zero(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outcome | None:
@@ -156,9 +163,7 @@ def _origin_change(a: Reading, b: Reading) -> Change | None:
 def _record_changes(a: Graph, b: Graph) -> Iterator[Change]:
     """Yield the differences in the other records that change what a run gives."""
     for name, field, default in _RECORDS:
-        old, new = (
-            root.fields[field].text() if field in root.fields else default for root in (a, b)
-        )
+        old, new = (g.fields[field].text() if field in g.fields else default for g in (a, b))
         if old != new:
             yield setting_changed("", name, str(old), str(new))
 

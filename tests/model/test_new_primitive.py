@@ -165,7 +165,7 @@ def test_every_primitive_goes_through_every_table(kind):
     ):
         np.testing.assert_allclose(nircli.run(edited, x).output, expected, atol=1e-4)
         assert nircli.diff(source, edited, by="function", rtol=1e-3).same
-    tree["nodes"]["first"]["weight"] *= 2
+    tree["nodes"]["first"]["weight"] = tree["nodes"]["first"]["weight"] * 2
     assert not nircli.diff(source, build(tree), by="function").same
 
 
