@@ -68,16 +68,19 @@ class Samples:
     def noting(self, *notes: str) -> "Samples":
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
-    def block(self, samples: slice, dtype: str) -> Callable[[slice], dict[str, Array]]:
+    def block(
+        self, samples: slice, dtype: str, keeps_bytes: bool = False
+    ) -> Callable[[slice], dict[str, Array]]:
         """Return a function from a range of steps to each Input's steps × shape × samples.
 
         Ask for the steps in order. Booleans stay booleans, and other numbers become `dtype`.
+        With `keeps_bytes`, uint8 stays too. An Input's dtype is the same for all steps.
         """
         readers = {path: reader(samples) for path, reader in self.readers.items()}
 
         def signal(path: str, steps: slice) -> Array:
             values = readers[path](steps)
-            if values.dtype != bool:
+            if values.dtype != bool and not (keeps_bytes and values.dtype == np.uint8):
                 is_float = values.dtype.kind == "f"
                 with np.errstate(over="ignore", invalid="ignore"):
                     values = values.astype(dtype, order="C", copy=False)
