@@ -53,7 +53,7 @@ def diff_circuits(
     used = with_one_time_step(*own)
     try:
         with np.errstate(all="ignore"), progress.task("Comparing by function", 0):
-            both, changes, neutral = _compared(a, b, used, options.tolerance.rtol or DEFAULT_RTOL)
+            both, changes, neutral = _compared(a, b, used, options.tolerance.rtol)
     except Undecided as error:
         title = f"cannot tell whether {a.root.label} and {b.root.label} compute the same"
         raise NirError(title, str(error), hint="--run, which compares them on an input") from None
@@ -80,7 +80,7 @@ def _form(circuit: Circuit, reading: Reading) -> NormalForm:
 def _compared(a: Circuit, b: Circuit, readings: tuple[Reading, Reading], rtol: float) -> _Outcome:
     """Compare the models, and say whether the way in which each is read is a cause."""
     ours, theirs = _form(a, readings[0]), _form(b, readings[1])
-    tolerance = Tolerance(rtol, ours.is_float64 and theirs.is_float64)
+    tolerance = Tolerance(rtol or DEFAULT_RTOL, ours.is_float64 and theirs.is_float64, bool(rtol))
     found = _compared_forms(ours, theirs, tolerance)
     rules = list(rule_changes(found.both))
     if found.changes and not rules:

@@ -12,7 +12,7 @@ from nircli.equivalence.factors import Diagonal, Kernel, Pool, kernel_of
 from nircli.equivalence.layers import NormalLayer, Route
 from nircli.equivalence.maps import Chain, LinearMap, Undecided, in_one_form, kernel_count
 from nircli.equivalence.normal_form import NormalForm
-from nircli.equivalence.tolerance import Sums
+from nircli.equivalence.tolerance import Sums, Tolerance
 from nircli.model.blocks import boxes
 from nircli.model.node import Node, is_metadata
 from nircli.model.tensor import Array, Tensor
@@ -73,6 +73,18 @@ class LayerPair:
         if not all(np.isfinite(each).all() for each in found):
             raise Undecided(f"the weights into {self.a.path} overflow")
         return found
+
+    def room(self, tolerance: Tolerance) -> Array:
+        """Return how much further the weights and the bias into each of A's neurons may move.
+
+        A tolerance that the user gave is also a share of the neuron's largest weight, since
+        quantizing moves small weights as far as large ones. An outlier does not count in full.
+        """
+        pairs = [each.kernels for each in self.incoming if each.kernels]
+        if not tolerance.is_widened or not pairs:
+            return np.broadcast_to(0.0, self.a.size)
+        outlier_size = max(min(a.outlier_size, b.outlier_size) for a, b in pairs)
+        return np.asarray(tolerance.rtol * np.minimum(self.largest[0], outlier_size))
 
     def values(self) -> Iterator[NeuronValues]:
         for name in {**self.a.fields, **self.b.fields}:

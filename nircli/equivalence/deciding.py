@@ -85,8 +85,9 @@ def _label(layer: NormalLayer, other: NormalForm) -> Hashable:
 
 def _response_limit(a: NormalLayer, b: NormalLayer, tolerance: Tolerance) -> float:
     """Return how far the responses of two layers can be apart, if their weights all agree."""
-    terms = sum(each.inputs * each.bound() for each in (*a.maps.values(), *b.maps.values()))
-    terms += sum(each.terms.max() for each in (*a.biases.values(), *b.biases.values()))
+    maps, biases = [*a.maps.values(), *b.maps.values()], [*a.biases.values(), *b.biases.values()]
+    sizes = [each.bound() for each in maps] + [each.terms.max() for each in biases]
+    terms = (sum(each.inputs for each in maps) + len(biases)) * max(sizes, default=0)
     return float(tolerance.rtol * terms + tolerance.rounding(terms))
 
 

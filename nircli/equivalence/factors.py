@@ -6,7 +6,7 @@ Signals are flat, in row order.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
+from math import ceil, inf, prod
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from nircli.model.tensor import Array
 from nircli.simulate.layers import loaded
 from nircli.simulate.windows import Convolution, in_two_axes, sum_pool
 
-_BLOCK_VALUES = 1 << 18
+_BLOCK_VALUES, _SAMPLE_SIZE = 1 << 18, 1 << 14
+_OUTLIER = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +125,14 @@ class Kernel:
     def row_sizes(self) -> Array:
         """The size of the largest weight in each row."""
         return np.concatenate([np.abs(self.block(r)).max(axis=(1, 2)) for r in self.row_ranges()])
+
+    @cached_property
+    def outlier_size(self) -> float:
+        """A size far above the median of the weights that are not 0, judged by a few rows."""
+        rows = self.block(slice(None, None, ceil(self.weight.size / _SAMPLE_SIZE)))
+        if not rows.any():
+            return inf
+        return _OUTLIER * float(np.quantile(np.abs(rows[rows != 0]), 0.5, method="lower"))
 
     @cached_property
     def most_cancelled(self) -> float:

@@ -20,9 +20,6 @@ from nircli.model.tensor import Array
 _PROJECTIONS, _MAGNITUDES, _PLACES = 24, 4, 4
 # A sum of errors with random signs exceeds this many times their norm once in 10**10.
 _DEVIATIONS = 4
-# A weight this many times the typical size is clipped, or it would drown the others in its row.
-_OUTLIER = 16
-_SAMPLE_SIZE = 1 << 14
 
 # For each layer, the colours of A's channels and then of B's.
 Colours = Mapping[LayerPair, Array]
@@ -44,20 +41,22 @@ def _error(tolerance: Tolerance) -> float:
 def own_features(layer: LayerPair, tolerance: Tolerance) -> Iterator[Features]:
     """Yield the size and sign of each field and bias, and the size of the largest weight."""
 
-    def size_and_sign(a: Array, b: Array, cancelled: float) -> Iterator[Features]:
+    def size_and_sign(a: Array, b: Array, cancelled: float, room: float) -> Iterator[Features]:
         grid = np.concatenate([a, b]).reshape(2 * layer.channels, -1)
         values = grid[:, :: ceil(grid.shape[1] / _PLACES)].clip(-1e300, 1e300)
-        sizes = np.maximum(np.abs(values), tolerance.floor(cancelled))
+        sizes = np.maximum(np.abs(values), tolerance.floor(cancelled, room))
         yield Features(np.log(sizes), _error(tolerance))
         yield Features(values / sizes, _error(tolerance))
 
+    room = layer.room(tolerance).max()
     in_weights = [
         pair.most_cancelled * max(float(np.max(gains)) for gains in pair.last_gains)
         for pair in layer.incoming
     ]
-    yield from size_and_sign(*layer.largest, max(in_weights, default=0))
-    for _, _, a, b in layer.values():
-        yield from size_and_sign(a.values, b.values, a.cancelled.max() + b.cancelled.max())
+    yield from size_and_sign(*layer.largest, max(in_weights, default=0), room)
+    for _, route, a, b in layer.values():
+        cancelled = a.cancelled.max() + b.cancelled.max()
+        yield from size_and_sign(a.values, b.values, cancelled, room if route else 0)
 
 
 def weight_features(
@@ -72,8 +71,9 @@ def weight_features(
     shape = colours[far].max() + 1, width, _PROJECTIONS
     by_colour = np.random.default_rng(0).uniform(-1, 1, shape)
     draws = by_colour[colours[far]].reshape(2, -1, _PROJECTIONS)
-    floor = tolerance.floor(pair.most_cancelled)
-    ceiling = max(_OUTLIER * _typical_size(pair.kernels[0]), floor)
+    floor = tolerance.floor(pair.most_cancelled, pair.target.room(tolerance).max())
+    # An outlier is clipped, or it would drown the other weights in its row.
+    ceiling = max(pair.kernels[0].outlier_size, floor)
     sides = []
     for kernel, numbers in zip(pair.kernels, draws, strict=True):
         sums = _sums(kernel, kernel.row_sizes.clip(floor, ceiling), numbers, of_source)
@@ -84,12 +84,6 @@ def weight_features(
     reach = min(width * far.channels, _DEVIATIONS * sqrt(width * (counts**2).sum()))
     yield Features(values[:, :_PROJECTIONS], _error(tolerance) * reach)
     yield Features(values[:, _PROJECTIONS:], _error(tolerance) * reach)
-
-
-def _typical_size(kernel: Kernel) -> float:
-    """Return the median size of the weights that are not 0, in a few rows."""
-    rows = kernel.block(slice(None, None, ceil(kernel.weight.size / _SAMPLE_SIZE)))
-    return float(np.median(np.abs(rows[rows != 0]))) if rows.any() else inf
 
 
 def _sums(kernel: Kernel, scales: Array, draws: Array, of_columns: bool) -> Array:

@@ -18,10 +18,13 @@ class Tolerance:
 
     That rounding matters only where the terms of a sum cancel, so each sum comes with the amount
     that `cancelled`: the total size of its terms, less its own size.
+
+    If it `is_widened` by the user, weights also get the `room` that `LayerPair.room` explains.
     """
 
     rtol: float = DEFAULT_RTOL
     is_float64: bool = False
+    is_widened: bool = False
 
     def rounding(self, cancelled: Array | float) -> Array | float:
         """Return the error that rounding may leave, with that of numbers near underflow."""
@@ -29,15 +32,18 @@ class Tolerance:
             return FLOAT64_ROUNDING * cancelled + 1e-300
         return FLOAT32_ROUNDING * cancelled + 1e-38
 
-    def apart(self, a: Array, b: Array, cancelled: Array | float = 0) -> Array:
+    def apart(
+        self, a: Array, b: Array, cancelled: Array | float = 0, room: Array | float = 0
+    ) -> Array:
         """Return where two arrays differ. `cancelled` is the total of both sides."""
         with np.errstate(invalid="ignore"):
-            limit = self.rtol * np.maximum(np.abs(a), np.abs(b)) + self.rounding(cancelled)
+            limit = self.rtol * np.maximum(np.abs(a), np.abs(b))
+            limit = limit + (self.rounding(cancelled) + room)
             return np.asarray((a != b) & ~((np.abs(a - b) <= limit) & (limit < inf)))
 
-    def floor(self, cancelled: float) -> float:
-        """Return the size above which rounding is less than half of the relative tolerance."""
-        return float(2 * self.rounding(cancelled) / self.rtol)
+    def floor(self, cancelled: float, room: float = 0) -> float:
+        """Return the size above which rounding and room are under half the relative tolerance."""
+        return float(2 * (self.rounding(cancelled) + room) / self.rtol)
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,7 +36,8 @@ def paired_values(
     order = layer.reordered(orders, layer.a.size)
     for name, route, a, b in layer.values():
         theirs, cancelled = b.values[order], a.cancelled + b.cancelled[order]
-        yield name, route, a.values, theirs, tolerance.apart(a.values, theirs, cancelled)
+        room = layer.room(tolerance) if route else 0
+        yield name, route, a.values, theirs, tolerance.apart(a.values, theirs, cancelled, room)
 
 
 def paired_extras(
@@ -57,6 +58,8 @@ def paired_rows(
     ours, theirs = pair.kernels
     rows = pair.target.reordered(orders, len(ours.rows))
     columns = pair.source.reordered(orders, len(ours.columns))
+    room = pair.target.room(tolerance) / np.maximum(pair.last_gains[0], 1)
+    room = room.reshape(len(rows), -1).min(axis=1)[:, None, None]
 
     def compared(block: slice) -> tuple[slice, Array, Array, Array]:
         a, b = ours.block(block), theirs.block(rows[block]).take(columns, axis=1)
@@ -69,7 +72,7 @@ def paired_rows(
             if pair.most_cancelled:
                 in_b = theirs.cancelled_block(rows[block]).take(columns, axis=1)
                 cancelled = ours.cancelled_block(block) + in_b
-            mask = tolerance.apart(a, b, cancelled)
+            mask = tolerance.apart(a, b, cancelled, room[block])
         return block, a, b, mask
 
     yield from in_parallel(compared, ours.row_ranges())
@@ -116,11 +119,11 @@ def _may_have_partner(layer: LayerPair, channel: int, tolerance: Tolerance) -> b
     def by_channel(values: Array) -> Array:
         return values.reshape(layer.channels, -1)
 
-    fits = np.ones(layer.channels, bool)
-    for _, _, a, b in layer.values():
+    fits, room = np.ones(layer.channels, bool), by_channel(layer.room(tolerance))[channel].max()
+    for _, route, a, b in layer.values():
         cancelled = by_channel(a.cancelled)[channel] + by_channel(b.cancelled)
-        apart = tolerance.apart(by_channel(a.values)[channel], by_channel(b.values), cancelled)
-        fits &= ~apart.any(axis=1)
+        ours, theirs = by_channel(a.values)[channel], by_channel(b.values)
+        fits &= ~tolerance.apart(ours, theirs, cancelled, room if route else 0).any(axis=1)
     for pair in layer.incoming:
         # Sorting brings rows as near as any order can, unless the tolerance reaches across 0.
         if pair.kernels is None or tolerance.rtol >= 1:
@@ -131,7 +134,7 @@ def _may_have_partner(layer: LayerPair, channel: int, tolerance: Tolerance) -> b
         for start in range(0, len(candidates), step):
             part = candidates[start : start + step]
             theirs = _sorted_rows(pair.kernels[1], part * width, sources)
-            fits[part] = ~tolerance.apart(ours, theirs, pair.most_cancelled).any(axis=(1, 2))
+            fits[part] = ~tolerance.apart(ours, theirs, pair.most_cancelled, room).any(axis=(1, 2))
     return bool(fits.any())
 
 

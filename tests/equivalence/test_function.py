@@ -244,7 +244,7 @@ def test_a_residual_is_a_convolution_with_one_more_in_the_middle():
 def test_a_wide_tolerance_still_answers():
     base, retrained = fixture("digits"), fixture("digits_retrained")
     assert not nircli.diff(base, retrained, by="function", rtol=0.02).same
-    assert nircli.diff(fixture("digits_reordered"), retrained, by="function", rtol=2).same
+    assert nircli.diff(fixture("digits_reordered"), retrained, by="function", rtol=0.9).same
 
 
 def test_a_reordered_retraining_is_reported_as_the_retraining():

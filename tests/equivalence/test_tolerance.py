@@ -150,3 +150,16 @@ def test_weights_near_underflow_may_round():
 def test_a_large_weight_does_not_make_other_changes_look_like_one_factor():
     a, b = (chain(3, out=1, fc=linear([row])) for row in ([1e7, 1, 1], [2e7, 5, -3]))
     assert compare(a, b).changes[0].pattern is None
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_given_tolerance_lets_a_quantized_model_pass_in_any_order(seed):
+    tree = spiking.network(seed)
+    grid = nircli.quantize(build(disguised(tree, seed, (reordered,))), 10)
+    assert nircli.diff(build(tree), grid, by="function", rtol=0.02).same
+    assert not nircli.diff(build(tree), grid, by="function").same
+
+
+def test_a_given_tolerance_does_not_let_a_large_weight_hide_others():
+    a, b = (chain(3, out=1, fc=linear([[w, w, -1e6]]), n=lif(1)) for w in (1.5, 0))
+    assert not compare(a, b, rtol=0.01).same and not compare(b, a, rtol=0.01).same
