@@ -99,13 +99,13 @@ def read_item(
 def wrong_columns(table: Item, label: str, target: Target) -> NirError:
     (rows, columns), size = table.shape, prod(target.shape)
     hint = "a row for each step, and a column for each value"
-    if rows == size:
+    if rows == size and not table.notes:
         hint = f"the table turned over: {hint}"
     elif columns > size:
         hint = f"{label}:{columns - size}-{columns - 1}, or another range of columns from 0"
     cause = f"it has {columns:,} column{'s' if columns != 1 else ''} of numbers"
     cause += f", but {target.path} has {size:,} value{'s' if size != 1 else ''}"
-    return unusable(label, cause, hint=hint)
+    return unusable(label, cause, *table.notes, hint=hint)
 
 
 def _wanted_axes(options: DataOptions) -> Axes:

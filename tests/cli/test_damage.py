@@ -8,11 +8,14 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
+import h5py
+import nir
 import numpy as np
 import pytest
 
 from tests.support import forked
 from tests.support.command import run
+from tests.support.data import camera_events, write_heidelberg, write_nmnist
 from tests.support.models import affine, chain, lif, scale, write
 
 BATCH = 40
@@ -77,6 +80,16 @@ def test_the_inputs_of_a_run_with_a_changed_byte_or_cut_short(good, batch):
     np.savez_compressed("x.npz", input=x)
     run("run", good, "--input", "x.npy", "--record", "input", "--record", "n", "--save", "x.h5")
     run("run", good, "--input", "x.npy", "--save", "out.npy")
+    np.savetxt("x.csv", x[:, 0], delimiter=",", header="a,b")
+    np.savetxt("y.txt", np.arange(3))
+    with h5py.File("plain.h5", "w") as file:
+        file.create_dataset("test/x", data=x, compression="gzip")
+        file["test/y"] = np.arange(3)
+    write_heidelberg("shd.h5", [[0, 0.002], [0.001], [0.003]], [[0, 1], [1], [0]], [0, 1, 2])
+    events = nir.TimeGriddedData(x.astype(bool), 1e-3).to_event(7)
+    nir.write_data("events.h5", nir.NIRGraphData({"input": nir.NIRNodeData({"spikes": events})}))
+    np.save("events.npy", events := camera_events(0, 20, (1, 1, 2), 4)[0])
+    write_nmnist("events.bin", events)
     Path("like.toml").write_bytes((files("nircli.frameworks") / "data/nir.toml").read_bytes())
     uses = [
         ("x.npy", "--input {}"),
@@ -85,6 +98,13 @@ def test_the_inputs_of_a_run_with_a_changed_byte_or_cut_short(good, batch):
         ("out.npy", "--input x.npy --expect {}"),
         ("y.npy", "--input x.npy --labels {}"),
         ("like.toml", "--input x.npy --like {}"),
+        ("x.csv", "--input {}"),
+        ("y.txt", "--input x.npy --labels {}"),
+        ("plain.h5", "--input {0} --labels {0}"),
+        ("shd.h5", "--input {} --bin 1ms --steps 5"),
+        ("events.h5", "--input {} --bin 1ms --steps 5"),
+        ("events.npy", "--input {} --bin 1ms --steps 5"),
+        ("events.bin", "--input {} --bin 1ms --steps 5"),
     ]
     for source, flags in uses:
         run("run", good, *flags.format(source).split())

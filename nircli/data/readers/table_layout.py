@@ -65,7 +65,8 @@ def layout_of(head: Sequence[Line]) -> Layout | None:
     while above and _is_faulty_row(rows[above[-1]], is_numeric):
         start = above.pop()
     below = [row for number, row in rows.items() if number > start]
-    notes = []
+    # A row that is dropped by mistake shifts all the others, so say where they start.
+    notes = [f"the values start at line {start}"] if len(above) > 1 else []
     if _is_numbered_heading(rows[start], below):
         notes.append(f"took line {start} as the numbers of the columns")
         start += 1
@@ -120,6 +121,8 @@ def _is_full(row: list[str], is_numeric: list[bool], typical: list[str]) -> bool
 def _is_faulty_row(row: list[str], is_numeric: list[bool]) -> bool:
     if len(row) != len(is_numeric):
         return False
+    if row == [""]:
+        return True  # How pandas writes a missing value.
     values = [
         cell
         for cell, wanted in zip(row, is_numeric, strict=True)

@@ -23,7 +23,7 @@ from nircli.data.readers.table_layout import (
     looks_like_value,
 )
 from nircli.data.samples import unusable
-from nircli.errors import NirError
+from nircli.errors import NirError, listing
 from nircli.model.tensor import Array
 from nircli.storage.arrays import opened_file, unreadable
 
@@ -32,6 +32,7 @@ _HEAD_LINES, _HEAD_CHARACTERS = 200, 1 << 20
 _WORDS = {"true": 1.0, "false": 0.0}
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_OPEN_QUOTE = re.compile(r'(^|[,;\t])"')
 _COLUMNS = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 
@@ -51,13 +52,26 @@ def read_table(path: Path) -> Contents:
 
 def _lines(text: io.TextIOBase, label: str) -> Iterator[Line]:
     """Yield the lines that are not blank."""
-    for number, line in enumerate(text, 1):
+    numbered = enumerate(text, 1)
+    for number, line in numbered:
+        # A cell in quotes may go on in the next lines.
+        if line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            line += _up_to_closing_quote(numbered)
         progress.advance(len(line))
         if "\0" in line:
             cause = "it is not UTF-8 text, nor any other form of data that is known"
             raise unreadable(label, cause, "a table saved as UTF-8, or a .npy, .npz or HDF5 file")
         if line.strip(" \t\n,;\x1a\xa0"):
             yield Line(number, line.strip(" \n"))
+
+
+def _up_to_closing_quote(numbered: Iterator[tuple[int, str]]) -> str:
+    lines = []
+    for _, line in numbered:
+        lines.append(line)
+        if line.count('"') % 2:
+            return "".join(lines)
+    raise csv.Error("a quotation mark is never closed")
 
 
 def _parsed(lines: Iterator[Line], label: str) -> "_Table":
@@ -154,9 +168,13 @@ class _Table:
         notes = []
         if names and not names[0] and used[1:] and self._counts_rows(0):
             used = used[1:]  # The index of pandas.
-        left_out = [name for column, name in enumerate(names) if name and column not in used]
+        left_out = [
+            name
+            for name, is_numeric in zip(names, self._layout.is_numeric, strict=False)
+            if name and not is_numeric
+        ]
         if left_out:
-            notes.append(f"left out the text in the column {', '.join(left_out[:4])}")
+            notes.append(f"left out the columns with no numbers: {listing(left_out, most=4)}")
         items = {}
         for column in used:
             is_named = names and names[column] and names.count(names[column]) == 1
