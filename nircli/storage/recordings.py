@@ -1,8 +1,8 @@
 """The files of `nir.write_data`, in which samples come first and neurons are flattened."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from math import inf, prod
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import h5py
 
@@ -82,23 +82,61 @@ def read_observable(file: DataFile, group: Group) -> StoredGrid | StoredEvents:
     return StoredEvents(indexes, times, values, int(neurons), duration)
 
 
+class _HoldingErrors:
+    """A file that keeps its first error from libhdf5, which would print it and carry on."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._error: OSError | None = None
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        method = getattr(self._file, name)
+
+        def call(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except OSError as error:
+                self._error = self._error or error
+                return 0
+
+        return call
+
+    def raise_held(self) -> None:
+        if self._error:
+            raise self._error
+
+
 def write_recording(
     target: IO[bytes], arrays: Mapping[tuple[str, str], tuple[DiskArray, str]], dt: float
 ) -> None:
-    """`arrays` has steps × samples × shape and the dtype to store, by path and observable."""
-    with h5py.File(target, "w") as file:
-        for (path, observable), (array, dtype) in arrays.items():
-            group = file
-            for name in path.split("/"):
-                group.attrs["__type__"] = "NIRGraphData"
-                group = group.require_group("nodes").require_group(encode(name))
-            group.attrs["__type__"] = "NIRNodeData"
-            group = group.require_group("observables").create_group(observable)
-            group.attrs.update({"__type__": "TimeGriddedData", "dt": dt})
-            shape = array.shape[1], array.shape[0], prod(array.shape[2:])
-            data = group.create_dataset(
-                "data", shape, dtype, compression="gzip", compression_opts=1
-            )
-            for samples, steps in pieces(shape, data.chunks):
-                piece = array[steps, samples].swapaxes(0, 1)
-                data[samples, steps] = piece.reshape(*piece.shape[:2], -1).astype(dtype)
+    """Write a file that `nir.read_data` reads.
+
+    `arrays` has steps × samples × shape and the dtype to store, by path and observable.
+    """
+    stream = _HoldingErrors(target)
+    try:
+        with h5py.File(stream, "w") as file:
+            for (path, observable), (array, dtype) in arrays.items():
+                group = (
+                    _node_group(file, path).require_group("observables").create_group(observable)
+                )
+                group.attrs.update({"__type__": "TimeGriddedData", "dt": dt})
+                shape = array.shape[1], array.shape[0], prod(array.shape[2:])
+                data = group.create_dataset(
+                    "data", shape, dtype, compression="gzip", compression_opts=1
+                )
+                for samples, steps in pieces(shape, data.chunks):
+                    piece = array[steps, samples].swapaxes(0, 1)
+                    data[samples, steps] = piece.reshape(*piece.shape[:2], -1).astype(dtype)
+                    stream.raise_held()
+    finally:
+        stream.raise_held()
+
+
+def _node_group(file: h5py.File, path: str) -> h5py.Group:
+    group = file
+    for name in path.split("/"):
+        group.attrs["__type__"] = "NIRGraphData"
+        group = group.require_group("nodes").require_group(encode(name))
+    group.attrs["__type__"] = "NIRNodeData"
+    return group

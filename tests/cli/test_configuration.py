@@ -80,11 +80,11 @@ def test_a_mistake_is_an_error_that_names_the_file(content, cause, diff):
 def events(monkeypatch):
     """A model, with events that are configured one folder up."""
     write_heidelberg("shd.h5", [[0, 0.05], [0.01]] * 10, [[0, 0], [1]] * 10, [0, 1] * 10)
-    np.save("x.npy", np.ones((7, 3, 2)))
+    np.save("x.npy", np.random.default_rng(0).random((7, 3, 2)))
     Path("nir.toml").write_text('[data]\ninput = "shd.h5"\nbin = "10ms"\n')
     Path("sub").mkdir()
     monkeypatch.chdir("sub")
-    return write("m.nir", chain(2, fc=linear(2 * np.eye(2)), n=lif(2)))
+    return write("m.nir", chain(2, fc=linear(2 * np.eye(2)), n=lif(2, r=100)))
 
 
 def size(*args):

@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import io
 import pickle
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from nircli.data.naming import split_name
 from nircli.data.options import DataOptions
 from nircli.storage import data_files
 from nircli.storage.arrays import scratch_array
+from nircli.storage.recordings import write_recording
 from nircli.storage.temporary import Spool
 from tests.support.data import load, recording, refusal, values
 from tests.support.models import fixture
@@ -189,3 +191,17 @@ def test_no_room_is_not_called_damage(failing, monkeypatch):
         refusal(np.zeros(20 << 20, "u1"), by=Spool("the events").append),
     ]
     assert all("there is no room" in each and "No space left" in each for each in errors)
+
+
+@pytest.mark.parametrize("room", [0, 2000, 9000, 14000])
+def test_no_room_to_save_a_recording(room, capfd):
+    class Small(io.BytesIO):
+        def write(self, data):
+            if self.tell() + len(data) > room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data)
+
+    noise = np.random.default_rng(0).random((20, 10, 10))
+    with pytest.raises(OSError, match="No space left"):
+        write_recording(Small(), {(name, "v"): (noise, "float32") for name in "ab"}, 1e-3)
+    assert capfd.readouterr().err == ""
