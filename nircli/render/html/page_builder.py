@@ -148,6 +148,6 @@ class PageBuilder:
         if unread := sum(row.is_too_large for row in self._rows):
             sentences.append(
                 f"To be quick, this page does not read {counted(unread, 'large tensor')}. "
-                "The command plots every tensor with --format html."
+                "The command plots those too, with --format html."
             )
         return sentences
