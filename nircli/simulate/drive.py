@@ -129,7 +129,7 @@ def _reader(
     takes_events = all(each.takes_events for each in footprints)
     if takes_events and (read_events := samples.sparse_block(chosen, dtype)):
         return read_events
-    return samples.block(chosen, dtype)
+    return samples.block(chosen, dtype, keeps_bytes=all(each.is_compiled for each in footprints))
 
 
 def _have_enough(observers: Sequence[Observer]) -> bool:
