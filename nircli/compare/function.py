@@ -19,7 +19,9 @@ from nircli.equivalence.deciding import decide, profile
 from nircli.equivalence.differences import in_stored_units
 from nircli.equivalence.maps import Undecided
 from nircli.equivalence.neutral import Neutral, set_aside
-from nircli.equivalence.normal_form import NormalForm, normal_form, reading_name
+from nircli.equivalence.normal_form import NormalForm, normal_form
+from nircli.equivalence.records import reading_name
+from nircli.equivalence.synapses import with_synapses_joined
 from nircli.equivalence.tolerance import DEFAULT_RTOL, Tolerance
 from nircli.errors import NirError
 from nircli.frameworks import record
@@ -83,8 +85,8 @@ def _compared(a: Circuit, b: Circuit, readings: tuple[Reading, Reading], rtol: f
     tolerance = Tolerance(rtol or DEFAULT_RTOL, ours.is_float64 and theirs.is_float64, bool(rtol))
     found = _compared_forms(ours, theirs, tolerance)
     rules = list(rule_changes(found.both))
-    if found.changes and not rules:
-        found = _same_from_another_zero(ours, theirs, tolerance) or found
+    if found.changes and (ported := _same_after_a_port(ours, theirs, tolerance)):
+        found, rules = ported, []
     time_step, origin = _time_step_change(*readings), _origin_change(*readings)
     causes = []
     if origin and rules:
@@ -136,18 +138,27 @@ def _still_true(neutral: Iterable[Neutral], changes: list[Change]) -> Iterator[N
             yield each
 
 
-def _same_from_another_zero(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outcome | None:
-    """Try whether one model is the other with its resets moved to 0, as a port does that."""
+def _same_after_a_port(a: NormalForm, b: NormalForm, tolerance: Tolerance) -> _Outcome | None:
+    """Try whether one model is the other with its resets moved to 0, or its synapses split off.
+
+    Ports do both. Forms that allow for that would make the report of real changes less clear.
+    """
     in_a, in_b = ([p for p, x in form.layers.items() if "v_reset" in x.fields] for form in (a, b))
-    if bool(in_a) == bool(in_b):
+    ours, theirs = a, b
+    if is_shifted := bool(in_a) != bool(in_b):
+        ours, theirs = (normal_form(f.circuit, f.reading, resets_at_zero=True) for f in (a, b))
+    if len(a.layers) != len(b.layers):
+        ours, theirs = with_synapses_joined(ours), with_synapses_joined(theirs)
+    if ours is a and theirs is b:
         return None
-    ours, theirs = (normal_form(each.circuit, each.reading, resets_at_zero=True) for each in (a, b))
     same, both, orders = decide(ours, theirs, _paired_layers(ours, theirs), tolerance)
     if not same:
         return None
-    moved = in_a or [path for path, partner in both.pairs.items() if partner in in_b]
-    neutral = [Neutral("voltage_zero", path) for path in moved]
-    return _Outcome(both, [], [*neutral, *set_aside(both, orders, tolerance)])
+    neutral = list(set_aside(both, orders, tolerance))
+    for path, partner in both.pairs.items():
+        if is_shifted and (path in in_a or partner in in_b):
+            neutral.append(Neutral("voltage_zero", path))
+    return _Outcome(both, [], neutral)
 
 
 def _time_step_change(a: Reading, b: Reading) -> Change | None:
@@ -168,8 +179,10 @@ def _record_changes(a: Graph, b: Graph) -> Iterator[Change]:
             yield setting_changed("", name, str(old), str(new))
 
 
-def _amount(changes: list[Change]) -> int:
-    return sum(each.statistics.count if each.statistics else 1 for each in changes)
+def _amount(changes: list[Change]) -> tuple[int, int]:
+    """Return how many changes are of structure, and how many numbers changed."""
+    counts = [each.statistics.count for each in changes if each.statistics]
+    return len(changes) - len(counts), sum(counts)
 
 
 def _unused_flags(options: Options) -> Iterator[Caveat]:

@@ -15,7 +15,7 @@ from nircli.compare.tensors.values import measure
 from nircli.equivalence.correspondence import Correspondence, MapPair, Orders, unequal_fields
 from nircli.equivalence.differences import Difference, differences
 from nircli.equivalence.layers import NormalLayer, Route
-from nircli.equivalence.normal_form import step_length
+from nircli.equivalence.records import step_length
 from nircli.equivalence.tolerance import Tolerance
 from nircli.model.graph import Edge, Graph
 from nircli.model.primitives import FIELDS, PORTS

@@ -9,7 +9,7 @@ import numpy as np
 from nircli.equivalence.correspondence import Correspondence, LayerPair, MapPair, Orders
 from nircli.equivalence.layers import NormalLayer, Route
 from nircli.equivalence.neurons import TIMES, VOLTAGES
-from nircli.equivalence.normal_form import step_length
+from nircli.equivalence.records import step_length
 from nircli.equivalence.tolerance import DEFAULT_RTOL, Tolerance
 from nircli.equivalence.verifying import paired_extras, paired_rows, paired_values
 from nircli.model.primitives import FIELDS, Family

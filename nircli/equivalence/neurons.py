@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nircli.equivalence.tolerance import DEFAULT_RTOL
 from nircli.frameworks.dynamics import Dynamics
 from nircli.frameworks.neuron_models import Reset
 from nircli.model.blocks import Shape
@@ -31,6 +32,7 @@ USUAL_VALUES = {
 }
 TIMES = frozenset({"tau_syn", "tau", "delay"})
 VOLTAGES = frozenset({*USUAL_VALUES, "threshold"} - TIMES - {"most spikes"})
+SAME_STEP = "in the same step"
 
 # In float32, a decay that is this near to 1 is 1. Ports write a neuron with no leak in this way.
 _NO_LEAK = 6e-8
@@ -88,7 +90,7 @@ def neuron_form(dynamics: Dynamics, shape: Shape) -> NeuronForm:
 
 def way_of_firing(dynamics: Dynamics) -> dict[str, str]:
     """Return in words what the numbers of a `NeuronForm` do not say."""
-    found = {"output": "a step late" if dynamics.is_late else "in the same step"}
+    found = {"output": "a step late" if dynamics.is_late else SAME_STEP}
     if dynamics.threshold is None:
         return found
     if dynamics.most_spikes is not None:
@@ -100,12 +102,18 @@ def way_of_firing(dynamics: Dynamics) -> dict[str, str]:
     return {"reset": _RESET_WORDS[dynamics.reset], "fires": fires, **found}
 
 
+def has_synapse(fields: Mapping[str, Array]) -> bool:
+    return "tau_syn" in fields and bool((np.abs(fields["tau_syn"] - 1) > DEFAULT_RTOL).any())
+
+
 def neuron_kind(fields: Mapping[str, Array], is_spiking: bool) -> str:
     """Return the name of the simplest type of neuron that has these numbers."""
-    if "tau_syn" in fields and (np.abs(fields["tau_syn"] - 1) > 1e-5).any():
+    if has_synapse(fields):
         stem = "CubaLI"
+    elif "tau" in fields:
+        stem = "LI"
     else:
-        stem = "LI" if "tau" in fields else "I"
+        stem = "I"
     return f"{stem}F" if is_spiking else stem
 
 

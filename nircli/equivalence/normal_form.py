@@ -21,12 +21,11 @@ from nircli.equivalence.factors import (
 from nircli.equivalence.layers import NormalLayer, Route
 from nircli.equivalence.maps import LinearMap, Undecided, identity
 from nircli.equivalence.neurons import NeuronForm, neuron_form, way_of_firing, with_reset_at_zero
+from nircli.equivalence.records import reading_name, recorded_readouts, step_length, used_nodes
 from nircli.equivalence.tolerance import Sums
-from nircli.frameworks import record
 from nircli.frameworks.dynamics import as_imported, values_of
-from nircli.frameworks.reading import Reading, format_time_step
+from nircli.frameworks.reading import Reading
 from nircli.frameworks.schedule import Schedule, schedule_of
-from nircli.frameworks.trainers import FORMAT
 from nircli.model.graph import Edge
 from nircli.model.primitives import PORTS, Family, Role, ShapeRule
 from nircli.model.resolve import Resolved, unknown_fields
@@ -78,40 +77,6 @@ def normal_form(circuit: Circuit, reading: Reading, resets_at_zero: bool = False
     With `resets_at_zero`, each layer's voltages are counted from the one that it resets to.
     """
     return _Builder(circuit, reading, resets_at_zero).form()
-
-
-def recorded_readouts(circuit: Circuit) -> dict[str, str]:
-    """Return the node that the file says to score, with "output" or "v" for what of it."""
-    found = {
-        path: node.fields[record.READOUT].text() or ""
-        for path, node in circuit.nodes.items()
-        if record.READOUT in node.fields
-    }
-    on_root = circuit.root.fields.get(record.READOUT)
-    if on_root and (path := on_root.text() or "") in circuit.nodes:
-        found.setdefault(path, "output")
-    return found
-
-
-def used_nodes(circuit: Circuit) -> frozenset[str]:
-    """Return the nodes that lead to an Output, or to the node that is scored."""
-    scored = recorded_readouts(circuit).keys() - circuit.alive
-    return circuit.alive | circuit.reached(scored, backwards=True) if scored else circuit.alive
-
-
-def step_length(circuit: Circuit, reading: Reading) -> float:
-    """Return the time step or, where each layer has its own, the one that the file implies."""
-    return reading.time_step.dt or format_time_step(circuit.root).dt or 1.0
-
-
-def reading_name(reading: Reading) -> str:
-    """Return in a few words whose equations a reading has."""
-    origin = reading.origin
-    if origin is None or origin.framework in (None, FORMAT):
-        return reading.framework.title
-    if origin.is_converted:
-        return f"converted for {origin.framework}"
-    return ", ".join([str(origin.framework), *origin.options])
 
 
 class _Builder:
@@ -214,6 +179,9 @@ class _Builder:
         fields, gain, step_gain = form or ({}, ones, ones)
         arriving, total = self._input_of(path, size), _Signal()
         for route, linear in arriving.maps.items():
+            if route.source in self.schedule.shifted and route.source != path:
+                # That its spikes are late is among the source's rules, and need not differ twice.
+                route = route._replace(late_steps=route.late_steps - 1)
             _add(total.maps, _without_zero_delays(route), linear)
         for route, bias in arriving.biases.items():
             _add(total.biases, _without_zero_delays(route), bias)

@@ -110,3 +110,24 @@ def test_a_port_and_back_is_the_same(cell, target):
         source = model(cell | {"r": cell["r"] / 1e3})
     assert changes(source, back) == []
     assert changes(model(cell, W * 1.001), back)
+
+
+@pytest.mark.parametrize("change", [None, "tau", "v_leak", "bias", "mixing", "second user"])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_li_before_a_lif_is_a_cubalif_only_if_it_is_just_its_synapse(seed, change):
+    cell = spiking.neuron(np.random.default_rng(seed), "CubaLIF", (3,))
+    synapse = {"type": "LI", "tau": cell["tau_syn"], "r": cell["w_in"], "v_leak": np.zeros(3)}
+    membrane = {k: v for k, v in cell.items() if k not in ("tau_syn", "tau_mem", "w_in")}
+    membrane |= {"type": "LIF", "tau": cell["tau_mem"]}
+    between = {"type": "Affine", "weight": np.eye(3) * 2, "bias": np.zeros(3)}
+    if change in synapse:
+        synapse[change] = synapse[change] + 0.001
+    between["bias"] += 0.1 if change == "bias" else 0
+    between["weight"][0, 1] = 0.1 if change == "mixing" else 0
+    tree = chain(3, fc=linear(W / 2), s=synapse, between=between, n=membrane)
+    if change == "second user":
+        tree["edges"].append(("s", "output"))
+    split, whole = build(tree | {"metadata": {"dt": 1e-3}}), model(cell, dt=1e-3)
+    assert bool(changes(whole, split)) == bool(changes(split, whole)) == bool(change)
+    if not change:
+        assert np.array_equal(nircli.run(whole, X).output, nircli.run(split, X).output)

@@ -19,7 +19,7 @@ from nircli.equivalence.factors import (
 )
 from nircli.equivalence.kernels import product_of
 from nircli.equivalence.maps import identity
-from nircli.equivalence.normal_form import recorded_readouts, used_nodes
+from nircli.equivalence.records import recorded_readouts, used_nodes
 from nircli.model.blocks import Shape
 from nircli.model.graph import Graph
 from nircli.model.names import join, prefixes
