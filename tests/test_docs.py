@@ -29,6 +29,7 @@ def as_pattern(expected):
 def test_examples_are_real_output(page):
     for model in FIXTURES.glob("*.n[ip]?"):
         shutil.copyfile(model, model.name)
+    shutil.copytree(FIXTURES / "classifiers", "classifiers")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for role in ("AUTHOR", "COMMITTER"):
         environment |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.org"}

@@ -1,10 +1,9 @@
 """Samples that come one by one or in batches, from a folder or from an iterable."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -19,13 +18,13 @@ from nircli.data.contents import (
 )
 from nircli.data.dense import framed, wrong_shape
 from nircli.data.events import Framing, binned
+from nircli.data.frame_store import FrameStore
 from nircli.data.options import MOST_SAMPLES, DataOptions
 from nircli.data.readers.tonic_events import chunks_of
 from nircli.data.samples import Samples, unusable
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
 from nircli.model.tensor import Array
-from nircli.storage.temporary import Spool, Spooled
 
 
 def dataset_samples(
@@ -60,21 +59,20 @@ def _dense_samples(
     options: DataOptions,
     framing: Framing,
 ) -> Samples:
-    spool, places = Spool(f"the samples of {label}"), list[Spooled]()
+    store = FrameStore(label, target.shape)
     with progress.task(f"Reading {label}", dataset.length or 0):
         for number, pair in enumerate(pairs):
             name = pair.file or f"item {number} of {label}"
             batch, labels = _as_batch(pair, name, target, options)
-            places += [spool.append(sample) for sample in batch]
+            for sample in batch:
+                store.add(sample)
             if labels is not None:
                 dataset.labels.append(labels)
-            if len(places) > MOST_SAMPLES:
+            if len(store) > MOST_SAMPLES:
                 raise unusable(label, f"it has over {MOST_SAMPLES:,} samples", hint="fewer")
             progress.advance(1)
-    lengths = [place.shape[0] for place in places]
-    dtype = np.result_type(*{place.dtype for place in places})
-    reader = partial(_block, spool, places, target.shape, dtype, bool(options.hold))
-    samples = Samples(label, options.hold or max(lengths), len(places), {target.path: reader})
+    lengths, reader = store.lengths, partial(store.reader, bool(options.hold))
+    samples = Samples(label, options.hold or max(lengths), len(store), {target.path: reader})
     if min(lengths) < max(lengths):
         note = f"samples have {min(lengths):,} to {max(lengths):,} steps; zeros pad the short ones"
         samples = samples.noting(note)
@@ -123,21 +121,3 @@ def _fits(found: Shape, shape: Shape) -> bool:
     if len(long_axes) <= 1:
         return prod(found) == prod(shape)
     return [length for length in found if length != 1] == long_axes
-
-
-def _block(
-    spool: Spool, places: list[Spooled], shape: Shape, dtype: Any, is_held: bool, samples: slice
-) -> Callable[[slice], Array]:
-    block = places[samples]
-
-    def read(steps: slice) -> Array:
-        values = np.zeros((steps.stop - steps.start, len(block), *shape), dtype)
-        for sample, place in enumerate(block):
-            stop = min(steps.stop, place.shape[0])
-            if is_held:
-                values[:, sample] = spool.read(place, 0, 1)
-            elif steps.start < stop:
-                values[: stop - steps.start, sample] = spool.read(place, steps.start, stop)
-        return values
-
-    return read

@@ -12,6 +12,12 @@ from nircli.quantities import fraction
 MOST_STEPS, MOST_SAMPLES = 10_000_000, 10_000_000
 MOST_INPUT_VALUES = 10**12
 MOST_EVENTS_IN_A_SAMPLE = 50_000_000
+_MOST = {
+    "steps": MOST_STEPS,
+    "samples": MOST_SAMPLES,
+    "hold": MOST_STEPS,
+    "clip": MOST_EVENTS_IN_A_SAMPLE,
+}
 
 _SECONDS_IN = {"s": Fraction(1), "ms": Fraction(1, 10**3), "us": Fraction(1, 10**6)}
 _LENGTH_OF_TIME = re.compile(r"(\d{1,20}\.?\d{0,20}|\.\d{1,20})(e[-+]?\d{1,2})? ?(s|ms|us|)")
@@ -56,19 +62,10 @@ class DataOptions:
     loaded: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        counts = {
-            "steps": (self.steps, MOST_STEPS),
-            "samples": (self.samples, MOST_SAMPLES),
-            "hold": (self.hold, MOST_STEPS),
-            "clip": (self.clip, MOST_EVENTS_IN_A_SAMPLE),
-        }
-        for name, (value, most) in counts.items():
-            if value is not None and not (isinstance(value, Integral) and 0 < value <= most):
-                raise NirError(
-                    f"--{name} cannot be {value}", hint=f"a whole number from 1 to {most:,}"
-                )
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise NirError(f"--seed cannot be {self.seed}", hint="a whole number from 0 up")
+        for name, most in _MOST.items():
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _whole_number(name, given, 1, most))
+        object.__setattr__(self, "seed", _whole_number("seed", self.seed, 0, None))
         if self.bin is not None:
             exact_bin(self.bin)
         object.__setattr__(self, "rate", fraction("--rate", self.rate))
@@ -85,3 +82,14 @@ class DataOptions:
         for name, is_given in needing.items():
             if is_given and self.input is None:
                 raise NirError(f"--{name} has no meaning for random spikes", hint="--input X.npy")
+
+
+def _whole_number(name: str, given: Any, least: int, most: int | None) -> int:
+    """Return a number in a range, from itself or from its text."""
+    is_digits = isinstance(given, str) and re.fullmatch(r"[0-9]{1,100}", given)
+    if isinstance(given, Integral) or is_digits:
+        number = int(given)
+        if least <= number and (most is None or number <= most):
+            return number
+    end = "up" if most is None else f"to {most:,}"
+    raise NirError(f"--{name} cannot be {given}", hint=f"a whole number from {least} {end}")

@@ -6,13 +6,11 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from math import prod
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from nircli.errors import NirError
-from nircli.model.blocks import Shape
 from nircli.model.tensor import Array
 
 MOST_TEMPORARY_BYTES = 64 << 30
@@ -60,12 +58,12 @@ class Spooled(NamedTuple):
     """Where a `Spool` keeps one array."""
 
     offset: int
-    shape: Shape
+    length: int
     dtype: np.dtype[Any]
 
 
 class Spool:
-    """Arrays that are written once and read often, by any thread.
+    """Flat arrays that are written once and read often, by any thread.
 
     They stay in memory while they are few, and then move to a temporary file.
     """
@@ -76,19 +74,18 @@ class Spool:
         weakref.finalize(self, close_quietly, self._file)
 
     def append(self, array: Array) -> Spooled:
-        place = Spooled(self._size, array.shape, array.dtype)
+        place = Spooled(self._size, len(array), array.dtype)
         self._size += array.nbytes
         _require_within_limit(self._size, self._what)
         with self._lock, writing_temporary(self._what):
             self._file.seek(place.offset)
-            self._file.write(np.ascontiguousarray(array).reshape(-1).data)
+            self._file.write(np.ascontiguousarray(array).data)
             self._file.flush()
         return place
 
     def read(self, place: Spooled, start: int, stop: int) -> Array:
-        """Return a range of an array's first axis."""
-        row_bytes = prod(place.shape[1:]) * place.dtype.itemsize
+        """Return a range of an array."""
         with self._lock:
-            self._file.seek(place.offset + start * row_bytes)
-            stored = self._file.read((stop - start) * row_bytes)
-        return np.frombuffer(stored, place.dtype).reshape(stop - start, *place.shape[1:])
+            self._file.seek(place.offset + start * place.dtype.itemsize)
+            stored = self._file.read((stop - start) * place.dtype.itemsize)
+        return np.frombuffer(stored, place.dtype)

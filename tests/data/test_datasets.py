@@ -7,6 +7,7 @@ import pytest
 
 from nircli.data.loading import load_samples
 from nircli.data.options import DataOptions
+from nircli.storage import temporary
 from tests.support.data import camera_events, load, recording, refusal, values
 
 X = np.random.default_rng(0).integers(0, 4, (5, 7, 3))
@@ -114,3 +115,16 @@ def test_labels_that_are_no_classes_do_not_stop_a_run():
 )
 def test_bad_datasets(given, said):
     assert said in refusal(given, (3,), bin="1ms")
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", ">f8"])
+def test_frames_that_are_mostly_zero_take_little_room(dtype, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = (rng.integers(1, 9, (40, 6, 500)) * (rng.random((40, 6, 500)) < 0.005)).astype(dtype)
+    x[:, 2], x[:, 4] = 0, 1
+    monkeypatch.setattr(temporary, "MOST_TEMPORARY_BYTES", x.nbytes // 4)
+    samples = load([(x[:, n], 0) for n in range(6)], (500,))
+    assert np.array_equal(values(samples), x)
+    part = samples.block(slice(1, 5), "float32")(slice(7, 19))["input"]
+    assert np.array_equal(part, x[7:19, 1:5].swapaxes(1, 2))
+    assert "the limit" in refusal([(x[:, 4], 0)] * 6, (500,))

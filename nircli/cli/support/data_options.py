@@ -12,8 +12,18 @@ if TYPE_CHECKING:
     from nircli.data.options import DataOptions
 
 _Command = Callable[..., int]
-RANDOM = ("steps", "samples", "rate", "seed")
-DATA_FLAGS = ("input", "labels", "batch_first", "time_first", "hold", "bin", "clip", *RANDOM)
+_RANDOM = ("samples", "rate", "seed")
+DATA_FLAGS = (
+    "input",
+    "labels",
+    "batch_first",
+    "time_first",
+    "hold",
+    "bin",
+    "clip",
+    "steps",
+    *_RANDOM,
+)
 
 
 class _Bin(NumberOrText):
@@ -88,17 +98,17 @@ def input_from(flags: dict[str, Any]) -> "DataOptions":
     given |= {name: path_flag(flags, name) for name in ("input", "labels")}
     if was_typed("batch_first") or was_typed("time_first"):
         _drop_configured(given, "batch_first", "time_first")
-    # In a command's own table, `steps` is for random spikes, unless there are events to bin.
-    has_own_input = _is_in_own_table("input") and not was_typed("input")
-    is_random_length = has_own_input if was_typed("steps") else _is_in_own_table("steps")
-    is_random_length = is_random_length and given["bin"] is None
-    random = [name for name in RANDOM if was_typed(name) and (name != "steps" or is_random_length)]
+    random = [name for name in _RANDOM if was_typed(name)]
     if random and was_typed("input"):
         raise click.UsageError(f"--{random[0]} is for random spikes, which --input replaces")
+    # Beside a command's own table, and with no events to bin, steps are those of random spikes.
+    if given["bin"] is None and was_typed("steps"):
+        if _is_in_own_table("input") and not was_typed("input"):
+            random.append("steps")
+    elif given["bin"] is None and _is_in_own_table("steps") and given["input"] and not random:
+        given["steps"] = None
     if random or given["input"] is None:
         _drop_configured(given, "input", "labels", "batch_first", "time_first", "hold")
-    elif is_random_length:
-        given["steps"] = None
     return DataOptions(**given)
 
 
