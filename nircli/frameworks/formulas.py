@@ -28,6 +28,12 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+
+
+def _float32(values: Array) -> Array:
+    return values.astype(np.float32)
+
+
 # Each with its number of arguments. The last four give one answer for the whole layer.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "exp": (np.exp, 1),
@@ -35,6 +41,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "round": (np.rint, 1),
     "trunc": (np.trunc, 1),
     "abs": (np.abs, 1),
+    "float32": (_float32, 1),
     "clip": (np.clip, 3),
     "least": (np.min, 1),
     "greatest": (np.max, 1),

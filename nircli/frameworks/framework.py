@@ -71,14 +71,34 @@ class Quirk(StrEnum):
     BUILDS_ONE_CHAIN = "builds-one-chain"
     RECURRENT_LAYERS = "recurrent-layers"
     CHANNELS_LAST = "channels-last"
+    PAIRS_LI_AND_THRESHOLD = "pairs-li-and-threshold"
+    IGNORES_DILATION = "ignores-dilation"
+    PADS_POOLS_AS_SAME = "pads-pools-as-same"
+    REFUSES_BIG_ENDIAN = "refuses-big-endian"
+    REFUSES_BIG_ENDIAN_WEIGHTS = "refuses-big-endian-weights"
+    RUNS_OWN_LOOPS = "runs-own-loops"
+    TAKES_SINGLE_POOL_SIZES = "takes-single-pool-sizes"
 
 
 class Need(NamedTuple):
-    """A test that nodes of these types must pass. `wording` follows the framework's name."""
+    """A test that nodes of these types must pass. `wording` follows the framework's name.
+
+    If the importer `raises` no error where a need is not met, it computes something of no use.
+    """
 
     types: tuple[str, ...]
     test: Formula
     wording: str
+    raises: bool = True
+
+    @property
+    def is_about_shape(self) -> bool:
+        return bool(self.test.names) and self.test.names <= {"axes", "size"}
+
+    @property
+    def is_about_place(self) -> bool:
+        """Whether it asks for a shape or a position in the graph, which no field can give."""
+        return not self.test.names.isdisjoint(("axes", "size", "feeds_output"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,11 +209,15 @@ def _needs(written: object, place: str) -> tuple[Need, ...]:
             f"{place.strip('[]')} takes a list of tables", f"a {place} table for each"
         )
     found = []
-    for table in (table_of(each, place, ("types", "test", "wording")) for each in written):
+    keys = ["types", "test", "wording"]
+    if place == "[[needs]]":
+        keys.append("otherwise")
+    for table in (table_of(each, place, keys) for each in written):
         if not (types := texts_of(table.get("types"), f"types in {place}", PRIMITIVES)):
             raise SchemaError(f"types in {place} is empty", 'types = ["LIF"]')
         names = set.intersection(*map(variable_names, types))
         test = Formula(table.get("test"), f"test in {place}", names)
         wording = text_of(table.get("wording", f"needs {test.text}"), f"wording in {place}")
-        found.append(Need(types, test, wording))
+        otherwise = text_of(table.get("otherwise", "raises"), "otherwise", ("raises", "misbehaves"))
+        found.append(Need(types, test, wording, otherwise == "raises"))
     return tuple(found)

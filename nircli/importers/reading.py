@@ -1,7 +1,9 @@
 """The graph that a framework really builds from a file."""
 
-from nircli.frameworks.framework import Framework, OtherTypes, Quirk
-from nircli.importers.habits import channels_last, one_chain, other_types, recurrent_layers
+from collections.abc import Iterator
+
+from nircli.frameworks.framework import Framework
+from nircli.importers.habit import Habit, Surprise
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
 
@@ -12,12 +14,23 @@ def as_read(graph: Graph, framework: Framework) -> Graph:
     `graph` must have no batch axes. Nodes keep their paths, and those that the framework leaves
     out are removed. If no habit changes the meaning, the result is `graph` itself.
     """
-    if Quirk.RECURRENT_LAYERS in framework.quirks:
-        graph = apply(graph, recurrent_layers.read(graph, framework))
-    if Quirk.BUILDS_ONE_CHAIN in framework.quirks:
-        graph = apply(graph, one_chain.read(graph, framework))
-    if framework.other_types is OtherTypes.SKIPPED:
-        graph = apply(graph, other_types.read(graph, framework))
-    if Quirk.CHANNELS_LAST in framework.quirks:
-        graph = apply(graph, channels_last.read(graph, framework))
+    for habit in _habits_of(framework):
+        if habit.read:
+            graph = apply(graph, habit.read(graph, framework))
     return graph
+
+
+def surprises_of(graph: Graph, framework: Framework) -> Iterator[tuple[Habit, Surprise]]:
+    """Yield the nodes that mean something else to this framework than to the format."""
+    for habit in _habits_of(framework):
+        if habit.surprises:
+            yield from ((habit, surprise) for surprise in habit.surprises(graph))
+
+
+def _habits_of(framework: Framework) -> list[Habit]:
+    # Most runs are of a trainer without quirks, and need not wait for the habits to be imported.
+    if not (framework.quirks or framework.is_importer or framework.fuses_loops):
+        return []
+    from nircli.importers.registry import habits_of
+
+    return habits_of(framework)

@@ -9,6 +9,7 @@ from nircli.circuit.batch_axes import batch_repairs, flatten_repairs
 from nircli.circuit.circuit import Circuit, lower
 from nircli.circuit.signals import Signal, Signals
 from nircli.circuit.widths import width_repairs
+from nircli.errors import NirError
 from nircli.model.blocks import Shape
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
@@ -20,6 +21,7 @@ from nircli.model.tensor import Tensor
 from nircli.rules.settings import Settings
 
 if TYPE_CHECKING:
+    from nircli.frameworks.reading import Reading, ReadingOptions
     from nircli.rules.chips.fit import Fit
 
 
@@ -92,6 +94,24 @@ class CheckedModel:
         from nircli.rules.chips.fit import Fit
 
         return Fit(self.fixed, self.settings.target)
+
+    @cached_property
+    def reading_options(self) -> "ReadingOptions":
+        from nircli.frameworks.reading import ReadingOptions
+
+        return self.settings.training or ReadingOptions()
+
+    @cached_property
+    def reading(self) -> "Reading | None":
+        """The model as it was trained. None if the file's record of that makes no sense."""
+        from nircli.frameworks.reading import reading_of
+
+        try:
+            return reading_of(self.root, self.reading_options)
+        except NirError:
+            if self.settings.training:
+                raise
+            return None
 
     def primitives(self) -> Iterator[tuple[str, Node, Primitive]]:
         for path, node in self.nodes.items():

@@ -9,7 +9,16 @@ from nircli.model.graph import Graph
 from nircli.model.selectors import matching
 from nircli.model.tensor import Tensor
 from nircli.rules.checked_model import CheckedModel
-from nircli.rules.checks import fields, mismatches, neurons, policy, structure, upstream, values
+from nircli.rules.checks import (
+    fields,
+    mismatches,
+    neurons,
+    origin,
+    policy,
+    structure,
+    upstream,
+    values,
+)
 from nircli.rules.finding import Finding, Level
 from nircli.rules.result import Result
 from nircli.rules.rule import Rule
@@ -30,6 +39,7 @@ RULES = (
     neurons.always_fires,
     neurons.no_input,
     neurons.time_step,
+    origin.misleading_export,
     fields.scalar_field,
     fields.batch_axis,
     structure.duplicate_edge,
@@ -73,6 +83,8 @@ def check_graph(
 ) -> Result:
     """One finding for each cause, errors first."""
     model = CheckedModel(root, settings, scan)
+    if settings.training:
+        model.reading  # noqa: B018  It raises if the user's choices do not fit the model.
     found = [finding for each in rules for finding in _one_for_each_cause(_run(each, model))]
     found.sort(key=lambda finding: finding.level is not Level.ERROR)
     kept = found = with_refusal_noted(found, root)

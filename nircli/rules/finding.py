@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from nircli.importers.prediction import Effect as Effect
 from nircli.model.ops import Op
 
 
@@ -14,20 +15,15 @@ class Level(StrEnum):
     OFF = "off"
 
 
-class Effect(StrEnum):
-    """What an importer does about something."""
-
-    REFUSED = "refused"
-    DROPPED = "dropped"
-    CHANGED = "changed"
-    CONVENTION = "convention"
-
-
 @dataclass(frozen=True)
 class Finding:
     """`node` is a path, and `edge` a pair of paths. The engine fills in `rule` and `level`.
 
-    Findings of one rule with the same `cause` are one fault, and the first speaks for them all.
+    Findings of one rule with the same `cause` are one fault, and only the first is reported.
+
+    Programs need not read the `message` or the `hint`. About an importer, `reason` names the habit
+    or the kind of difference, and `advice` is what the user must do where `nir convert` cannot
+    help. About `nir.read`, `detail` is the message without its opening.
     """
 
     node: str
@@ -42,6 +38,9 @@ class Finding:
     level: Level = Level.ERROR
     effect: Effect | None = None
     is_convertible: bool = False
+    reason: str = ""
+    advice: str | None = None
+    detail: str = ""
 
     @property
     def fixable(self) -> bool:
@@ -49,9 +48,9 @@ class Finding:
 
     @property
     def repairs(self) -> tuple[Op, ...]:
-        return (
-            self.repair if isinstance(self.repair, tuple) else (self.repair,) if self.repair else ()
-        )
+        if self.repair is None:
+            return ()
+        return self.repair if isinstance(self.repair, tuple) else (self.repair,)
 
     @property
     def remedy(self) -> str:
@@ -62,9 +61,10 @@ class Finding:
         data: dict[str, Any] = {"rule": self.rule, "level": self.level.value, "node": self.node}
         places = {"field": self.field, "edge": list(self.edge or ()), "walk": list(self.walk)}
         data |= {key: place for key, place in places.items() if place}
-        data |= (
-            {"effect": self.effect.value, "convertible": self.is_convertible} if self.effect else {}
-        )
+        if self.effect:
+            data |= {"effect": self.effect.value, "convertible": self.is_convertible}
+        if self.reason:
+            data["reason"] = self.reason
         return data | {"message": self.message, "hint": self.remedy, "fixable": self.fixable}
 
     def __repr__(self) -> str:

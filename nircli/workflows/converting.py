@@ -16,13 +16,13 @@ from nircli.rewrite.passes.fix import fix_passes
 from nircli.rules.checks.values import non_positive_tau
 from nircli.rules.engine import check_graph
 from nircli.rules.finding import Level
-from nircli.rules.importers.predicting import importer_findings
+from nircli.rules.importing import importer_findings
 from nircli.rules.settings import Settings
 from nircli.simulate.program import Program
 
 
 def converted(root: Graph, source: Program, target: Framework, named: str | PathLike[str]) -> Edit:
-    """`named` is what the user called the target: a built-in name, or a file."""
+    """Return the port. `named` is what the user called the target: a built-in name, or a file."""
     with drafting(root, f"convert the model for {target.title}") as draft:
         draft.settle(fix_passes(Settings()))
         convert(draft, source, target)
@@ -33,7 +33,7 @@ def converted(root: Graph, source: Program, target: Framework, named: str | Path
         after = edit.after
         findings = importer_findings(after, after, target)
         if left := [each for each in findings if each.level is Level.ERROR]:
-            hint = "another framework" if left[0].is_convertible else left[0].hint.partition(";")[0]
+            hint = left[0].advice or "another framework"
             raise Refusal(*cut_short((each.message for each in left), 4), hint=hint)
         for fault in check_graph(after, rules=[non_positive_tau]).findings:
             raise Refusal(fault.message, hint=fault.hint)

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-FRAMEWORKS = ("snntorch", "norse", "sinabs", "rockpool")
+FRAMEWORKS = ("snntorch", "norse", "sinabs", "rockpool", "spikingjelly", "spyx")
 ENVIRONMENT = ROOT / os.environ.get("FRAMEWORKS_VENV", ".venv-frameworks")
 REAL = [ENVIRONMENT / "bin/python", Path(__file__).with_name("real.py")]
 

@@ -34,6 +34,15 @@ def imported(like, graph, samples=1):
         from sinabs import from_nir
 
         return from_nir(graph, batch_size=samples)
+    if like == "spikingjelly":
+        from spikingjelly.activation_based.nir_exchange import import_from_nir
+
+        return import_from_nir(graph)
+    if like == "spyx":
+        from flax import nnx
+        from spyx.nir import _build_model
+
+        return _build_model(graph, 1, nnx.Rngs(0))
     from rockpool.nn.modules.torch.nir import from_nir
 
     return from_nir(graph)
@@ -47,9 +56,21 @@ def stepped(net, x):
     return torch.stack(outputs)
 
 
+def in_spyx(model, x):
+    """Images go in and come out with their channels last."""
+    from spyx.nir import from_nir
+
+    x = x.float().numpy()
+    _, out = from_nir(nir.read(model), np.moveaxis(x, 2, -1) if x.ndim == 5 else x)
+    out = np.moveaxis(np.array(out), -1, 2) if out.ndim == 5 else np.array(out)
+    return torch.tensor(out).flatten(2)
+
+
 def sample_by_sample(like, model, x):
     """The way of calling that every importer gets right: one step of one sample."""
-    lead = {"sinabs": (1,), "rockpool": (1, 1)}.get(like, ())
+    if like == "spyx":
+        return in_spyx(model, x)
+    lead = {"sinabs": (1,), "rockpool": (1, 1), "spikingjelly": (1,)}.get(like, ())
     outputs = []
     for sample in x.unbind(1):
         out = stepped(imported(like, nir.read(model)), sample.reshape(len(x), *lead, *x.shape[2:]))
@@ -90,7 +111,7 @@ def main(like, *paths):
         x = torch.from_numpy(np.load(given))
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                signal.alarm(3)
+                signal.alarm(10 if like == "spyx" else 3)
                 imported(like, nir.read(model))
                 signal.alarm(0)
                 np.save(output, sample_by_sample(like, model, x).numpy())

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from nircli import NirError, fix, load, save, stamp
+from nircli.importers.releases import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from nircli.model.primitives import PRIMITIVES
-from nircli.rules.upstream.nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from tests.support.checking import conv, flat, pool
 from tests.support.command import run
 from tests.support.memory import build

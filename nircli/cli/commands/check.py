@@ -17,6 +17,7 @@ from nircli.cli.base import (
 )
 from nircli.cli.support.folders import with_folders_listed
 from nircli.cli.support.policy_names import IdleNames
+from nircli.cli.support.run_options import reading_flags
 from nircli.errors import NirError
 
 if TYPE_CHECKING:
@@ -31,19 +32,23 @@ _EXAMPLES = """
     nir check model.nir
     nir check models/*.nir --strict --format github
     nir check model.nir --target speck
-    nir check model.nir --target norse
+    nir check model.nir --target norse --trained-in snntorch --reset zero
     nir check model.nir --allow-types Input,Output,Linear,CubaLIF
     nir check model.nir --forbid '@weights @weights'
 """
-_TARGETS = "speck, xylo-audio2, xylo-audio3, xylo-imu; snntorch, norse, sinabs, rockpool"
+_CHIPS = "speck, xylo-audio2, xylo-audio3, xylo-imu"
+_IMPORTERS = "snntorch, norse, sinabs, rockpool, spikingjelly, spyx"
 
 
 @nir_command("check", examples=_EXAMPLES, tables=("levels", "exceptions"))
 @click.argument("files", metavar="FILE...", nargs=-1, type=FILE)
 @click.option("--strict/--no-strict", help="Fail on warnings too.")
 @click.option(
-    "--target", metavar="NAME", help=f"A chip or an importer: {_TARGETS}; or a .toml file."
+    "--target",
+    metavar="NAME",
+    help=f"A chip ({_CHIPS}), an importer ({_IMPORTERS}) or a .toml file.",
 )
+@reading_flags()
 @click.option("--allow-types", metavar="A,B", multiple=True, help="Allow no other node types.")
 @click.option("--forbid", metavar="PATTERN", multiple=True, help="No walk may match; see `find`.")
 @click.option("--require", metavar="PATTERN", multiple=True, help="Some walk must match.")
@@ -54,6 +59,9 @@ def command(
     files: tuple[str, ...],
     strict: bool,
     target: str | None,
+    trained_in: str | None,
+    dt: float | None,
+    reset: tuple[str, ...],
     allow_types: tuple[str, ...],
     forbid: tuple[str, ...],
     require: tuple[str, ...],
@@ -68,7 +76,7 @@ def command(
     """
     from nircli.cli.support.check_config import check_config
     from nircli.rules.checks.policy import patterns, type_names
-    from nircli.rules.settings import Settings
+    from nircli.rules.settings import Settings, target_file, training_options
 
     files = tuple(with_folders_listed(files))
     configured = check_config(active_config())
@@ -84,6 +92,8 @@ def command(
         allow_types=type_names(allow_types) if allow_types else None,
         forbid=patterns(forbid),
         require=patterns(require),
+        training=training_options(trained_in, dt, reset),
+        target_file=target_file(target, folder),
     )
     idle = IdleNames()
     results = [_checked(file, configured.applied(settings, file), idle) for file in files]

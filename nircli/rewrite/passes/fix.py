@@ -8,7 +8,7 @@ from nircli.errors import NirError
 from nircli.model.graph import Graph
 from nircli.model.names import join, path_text
 from nircli.model.ops import Op, Rename, SetFields
-from nircli.model.primitives import ShapeRule
+from nircli.model.primitives import Family, ShapeRule
 from nircli.model.shape_rules import per_axis
 from nircli.model.tensor import setting_tensor
 from nircli.rewrite.draft import Draft, Pass, drafting
@@ -17,6 +17,7 @@ from nircli.rewrite.passes.old_release import RELEASE, drop_newer_fields
 from nircli.rules.checks.fields import scalar_field
 from nircli.rules.checks.structure import dangling_edge
 from nircli.rules.checks.upstream import upstream_rejects
+from nircli.rules.checks.values import non_finite, non_positive_tau
 from nircli.rules.engine import RULES, check_graph
 from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import Rule
@@ -29,6 +30,7 @@ def fix_graph(root: Graph, settings: Settings, for_nir: str | None = None) -> Ed
         raise NirError(f"cannot fix a model for nir {for_nir}", hint=f"{RELEASE}, or no release")
     with drafting(root, "fix the faults") as draft:
         draft.settle(fix_passes(settings))
+        draft.run(partial(_repair_decays, settings))
         _rename(draft, settings)
         if for_nir:
             draft.run(drop_newer_fields)
@@ -41,7 +43,9 @@ def fix_passes(settings: Settings) -> list[Pass]:
     One repair can show the shape that another needs. No repair undoes another, so they settle.
     """
     passes: list[Pass] = [partial(_repair, rules, settings) for rules in ([dangling_edge], RULES)]
-    return passes + [_pair_sizes] * (settings.levels.get(scalar_field.name) is not Level.OFF)
+    if settings.levels.get(scalar_field.name) is not Level.OFF:
+        passes.append(_pair_sizes)
+    return passes
 
 
 def _pair_sizes(graph: Graph) -> Iterator[Op | Remark]:
@@ -58,7 +62,21 @@ def _pair_sizes(graph: Graph) -> Iterator[Op | Remark]:
 
 
 def _repair(rules: Sequence[Rule], settings: Settings, graph: Graph) -> Iterator[Op | Remark]:
-    found = [each for each in _findings(graph, settings, rules) if not _renaming(each)]
+    return _repairs_of([each for each in _findings(graph, settings, rules) if not _renaming(each)])
+
+
+def _repair_decays(settings: Settings, graph: Graph) -> Iterator[Op | Remark]:
+    """Only `nir fix` changes these values: a run as trained takes them as they are."""
+    fields = (node.fields for _, node in graph.walk() if node.is_a(Family.LEAKY))
+    of_neurons = {id(tensor) for each in fields for tensor in each.values()}
+    rules = [non_finite, non_positive_tau]
+    result = check_graph(
+        graph, replace(settings, target=None), lambda t: id(t) in of_neurons, rules
+    )
+    return _repairs_of(result.findings)
+
+
+def _repairs_of(found: Sequence[Finding]) -> Iterator[Op | Remark]:
     yield from dict.fromkeys(op for finding in found for op in finding.repairs)
     for finding in found:
         if finding.repair:
@@ -77,7 +95,7 @@ def _rename(draft: Draft, settings: Settings) -> None:
 
 
 def _findings(graph: Graph, settings: Settings, rules: Sequence[Rule]) -> Sequence[Finding]:
-    """No repair depends on values or on a target, so neither is looked at."""
+    """Return the findings that need no look at values or at a target."""
     return check_graph(graph, replace(settings, target=None), lambda _: False, rules).findings
 
 

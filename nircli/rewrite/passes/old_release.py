@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from nircli.errors import NirError, cut_short
+from nircli.importers.releases import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from nircli.model.graph import Graph
 from nircli.model.names import named, path_text
 from nircli.model.node import ID_FIELD
 from nircli.model.ops import Op, SetFields
 from nircli.model.summary import is_filled_with
 from nircli.rewrite.edit import Remark, RemarkKind
-from nircli.rules.upstream.nodes import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from nircli.rules.upstream.refusals import node_refusals
 
 RELEASE = "1.0.4"

@@ -10,6 +10,7 @@ from nircli.model.names import named, path_text
 from nircli.model.primitives import Family, Role, ShapeRule
 from nircli.model.summary import is_filled_with, summarise
 from nircli.model.tensor import Tensor
+from nircli.printable import shell_word
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import rule
@@ -92,28 +93,41 @@ def _silencers(model: CheckedModel, path: str) -> list[str]:
 def time_step(model: CheckedModel) -> Iterator[Finding]:
     """A time constant is too short for any likely time step.
 
-    It is about 10 µs or less, or under the `dt` in the root's metadata, so the neuron keeps
-    nothing from step to step, or diverges. Norse's exporter multiplies time constants by `dt`.
+    It is about 10 µs or less, or under the `dt` that is given or recorded. The neuron then keeps
+    nothing from step to step, or diverges. Norse's exporter multiplies time constants by `dt`:
+    `nir run` allows for that, and no importer does.
     """
-    dt = stored_time_step(model.root)
-    limit = _SHORTEST_TIME_CONSTANT if dt is None else dt * (1 - 1e-4)
+    options = model.settings.training
+    dt = (options and options.dt) or stored_time_step(model.root)
+    limit = dt * (1 - 1e-4) if dt else _SHORTEST_TIME_CONSTANT
     for path, node in model.nodes.items():
         for name, spec in node.specs.items():
             if spec.role is not Role.TIME_CONSTANT or not (tensor := _numbers(model, path, name)):
                 continue
             if not any(((block > 0) & (block < limit)).any() for block in tensor.blocks()):
                 continue
-            if (least := summarise(tensor).low or 0) <= 0:
-                continue
-            if dt is None:
-                reason = "too short for any usual time step"
-                hint = "if an exporter multiplied it by a dt of 0.001, "
-                hint += f"`nir replace --node {path_text(path)} --set '{name}*=1000'`"
-            else:
-                reason = f"shorter than the file's time step, {dt:g}"
-                hint = "a time constant of at least one step, or the metadata/dt that was meant"
-            message = f"{name} of {named(path)} goes down to {least:.3g}, which is {reason}"
-            yield Finding(path, message, hint, field=name)
+            if (least := summarise(tensor).low or 0) > 0 and (why := _too_short(model, dt)):
+                message = f"{name} of {named(path)} goes down to {least:.3g}, {why[0]}"
+                yield Finding(path, message, why[1], field=name)
+
+
+def _too_short(model: CheckedModel, dt: float | None) -> tuple[str, str] | None:
+    """Return what is wrong with a short time constant, and what to try; None if nothing is."""
+    if dt:
+        hint = "a time constant of at least one step, or the dt that was meant"
+        return f"which is shorter than the time step, {dt:g}", hint
+    reading = model.reading
+    if reading and reading.trainer and reading.trainer.name == "norse":
+        from nircli.rules.importing import convert_command
+
+        command = convert_command(model.root, "norse", model.settings.training)
+        why = "since Norse's exporter multiplies it by dt"
+        why += "; `nir run` allows for that, and no importer does"
+        return why, f"{command}, or --to another framework"
+    if reading and reading.time_step.reason == "tau/r":
+        return None
+    hint = f"`nir origin {shell_word(model.root.label)}`, to see which dt is assumed, and set it"
+    return "which is too short for any usual time step", hint
 
 
 def _numbers(model: CheckedModel, path: str, name: str) -> Tensor | None:

@@ -20,14 +20,17 @@ _MOST_STEPS_SHOWN = 12
 def target(model: CheckedModel) -> Iterator[Finding]:
     """The chip or framework named by `--target` does not take the model as it is.
 
-    A limit that a chip lists under `[warnings]` gives a warning, and so does a framework's
-    convention that no file can avoid.
+    An importer is compared with the model as it was trained. A limit that a chip lists under
+    `[warnings]` gives a warning, and so does a framework's convention that no file can avoid.
     """
     chosen, found = model.settings.target, list[Finding]()
     if chosen and chosen.importer:
-        from nircli.rules.importers.predicting import importer_findings
+        from nircli.rules.importing import importer_findings
 
-        found = list(importer_findings(model.root, model.fixed, chosen.importer))
+        # A chip computes in its own way, so its importer's arithmetic does not count.
+        trained = None if chosen.is_chip else model.reading_options
+        file = None if chosen.is_chip else model.settings.target_file
+        found = list(importer_findings(model.root, model.fixed, chosen.importer, trained, file))
     yield from model.fit.findings(model.root, found) if model.fit else found
 
 

@@ -1,6 +1,7 @@
 """Rules about the numbers in a model. They read it in blocks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from nircli.model.primitives import FieldSpec, Role
 from nircli.model.summary import summarise
 from nircli.model.tensor import Tensor
 from nircli.rules.checked_model import CheckedModel
+from nircli.rules.checks.origin import clamped_decay_repair
 from nircli.rules.finding import Finding, Level
 from nircli.rules.rule import rule
 
@@ -19,6 +21,7 @@ def non_finite(model: CheckedModel) -> Iterator[Finding]:
     """A parameter holds NaN or an infinity.
 
     `nir.read` accepts these. A decay factor of exactly 1 exports as an infinite time constant.
+    `nir fix` repairs that if the training framework is known.
     """
     floats = [each for each in _parameters(model) if each[2].is_float]
     with progress.task(f"Checking {model.root.label}", sum(t.nbytes for _, _, t in floats)):
@@ -32,16 +35,19 @@ def non_finite(model: CheckedModel) -> Iterator[Finding]:
         message = f"{spec.name} of {named(path)} is {what} {_share(sum(kinds.values()), tensor)}"
         if summary.infinities and spec.role in (Role.TIME_CONSTANT, Role.GAIN):
             hint = "a decay factor below 1, or a neuron with no leak (IF, I)"
+            yield _about_decay(model, Finding(path, message, hint, field=spec.name))
         else:
             hint = "an earlier checkpoint, or `nir replace --set` with finite values"
-        yield Finding(path, message, hint, field=spec.name)
+            yield Finding(path, message, hint, field=spec.name)
 
 
 @rule("non-positive-tau", Level.ERROR)
 def non_positive_tau(model: CheckedModel) -> Iterator[Finding]:
     """A time constant is zero or less.
 
-    The neuron's state then diverges, or is undefined. `nir.read` accepts these.
+    The neuron's state then diverges, or is undefined. `nir.read` accepts these. snnTorch and Spyx
+    export a learned decay factor above 1 in this way, though they clamp it to 1 in training. If
+    the model is known to come from one of them, `nir fix` writes that decay of 1.
     """
     for path, spec, tensor in _parameters(model):
         if spec.role is not Role.TIME_CONSTANT:
@@ -50,7 +56,15 @@ def non_positive_tau(model: CheckedModel) -> Iterator[Finding]:
             message = f"{spec.name} of {named(path)} is zero or less {_share(count, tensor)}"
             message += f", down to {summarise(tensor).low:.4g}"
             hint = "keep decay factors between 0 and 1 in training, or `nir replace --set`"
-            yield Finding(path, message, hint, field=spec.name)
+            yield _about_decay(model, Finding(path, message, hint, field=spec.name))
+
+
+def _about_decay(model: CheckedModel, finding: Finding) -> Finding:
+    """Add the repair, if it is known that the faulty values stand for a decay of 1."""
+    repair = clamped_decay_repair(model, finding.node)
+    if repair and finding.field in repair.op.fields:
+        return replace(finding, repair=repair.op, hint=repair.hint)
+    return finding
 
 
 def _parameters(model: CheckedModel) -> Iterator[tuple[str, FieldSpec, Tensor]]:

@@ -1,13 +1,13 @@
 """What upstream's reader makes of one node: the shapes that it computes, or why it gives up.
 
-This follows `nir` 1.0.8, mistakes included, and the tests hold it against that release.
+This follows `nir` 1.0.8, mistakes included, and the tests compare it with that release.
 """
 
 from math import floor, prod
 
 from nircli.model.blocks import Shape
 from nircli.model.names import bracketed
-from nircli.model.node import Node, is_metadata
+from nircli.model.node import Node
 from nircli.model.primitives import Primitive, ShapeRule
 from nircli.model.resolve import unknown_fields
 from nircli.model.shape_rules import InAndOut
@@ -15,8 +15,6 @@ from nircli.model.shape_rules import InAndOut
 _TYPES = {"Input", "Output", "NIRGraph", "Affine", "Linear", "Scale", "Conv1d", "Conv2d", "Flatten"}
 _TYPES |= {"SumPool2d", "AvgPool2d", "Delay", "Threshold", "I", "IF", "LI", "LIF"}
 _TYPES |= {"CubaLI", "CubaLIF"}
-_NO_METADATA_IN_1_0_4 = {"Input", "Output", "Linear", "Scale", "Conv2d", "AvgPool2d"}
-TYPES_UNKNOWN_TO_1_0_4 = {"CubaLI"}
 
 
 class Refused(Exception):
@@ -25,16 +23,6 @@ class Refused(Exception):
     def __init__(self, reason: str, field: str | None = None) -> None:
         super().__init__(reason)
         self.reason, self.field = reason, field
-
-
-def fields_unknown_to_1_0_4(node: Node) -> list[str]:
-    """The fields and empty groups that later releases read, and 1.0.4 refuses."""
-    return [
-        name
-        for name in (*node.fields, *node.empty_groups)
-        if (name == "v_reset" and name in node.specs)
-        or (is_metadata(name) and node.type in _NO_METADATA_IN_1_0_4)
-    ]
 
 
 def own_shapes(node: Node) -> InAndOut:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from nircli.importers.wiring import loose_ends
 from nircli.model.blocks import Shape
 from nircli.model.graph import Graph
 from nircli.model.names import bracketed, join, named
@@ -56,7 +57,9 @@ def refusal(
     path: str, reason: str, hint: str, rule_name: str = VALID, field: str | None = None
 ) -> Finding:
     message = f"nir.read refuses {path or 'the file'}: {reason}"
-    return Finding(path, message, hint, field=field, rule=rule_name, level=Level.WARNING)
+    return Finding(
+        path, message, hint, field=field, rule=rule_name, level=Level.WARNING, detail=reason
+    )
 
 
 def _blame(path: str, node: Node, refused: Refused) -> Finding:
@@ -111,14 +114,6 @@ def _slashed(path: str, level: Graph) -> Iterator[Finding]:
             yield (
                 replace(found, hint=f"renames it to {dotted}", repair=repair) if is_free else found
             )
-
-
-def loose_ends(level: Graph) -> tuple[list[str], list[str]]:
-    """The nodes that end up as a graph's ports: upstream adds one for every loose end."""
-    return (
-        [n for n in level.order if level.nodes[n].type == INPUT or not level.producers[n]],
-        [n for n in level.order if level.nodes[n].type == OUTPUT or not level.users[n]],
-    )
 
 
 def _wiring_rule(level: Graph) -> str:

@@ -1,8 +1,10 @@
-"""Finding recurrent layers: neurons with dense weights that serve only their loop."""
+"""Patterns of edges that several importers look for: loose ends, and recurrent layers."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from nircli.circuit.circuit import Circuit
+from nircli.importers.prediction import Effect
 from nircli.model.graph import Edge, Graph
 from nircli.model.primitives import INPUT, OUTPUT, Family, ShapeRule
 
@@ -54,3 +56,32 @@ def own_loops(level: Graph) -> Iterator[Edge]:
 def leaky_own_loops(level: Graph) -> Iterator[Edge]:
     """Yield the own loops of LIF and CubaLIF layers, which are those that importers look for."""
     return (loop for loop in own_loops(level) if level.nodes[loop[0]].is_a(Family.LEAKY))
+
+
+def loose_ends(level: Graph) -> tuple[list[str], list[str]]:
+    """Return the nodes that end up as ports. `nir.read` adds a port to every loose end."""
+    return (
+        [n for n in level.order if level.nodes[n].type == INPUT or not level.producers[n]],
+        [n for n in level.order if level.nodes[n].type == OUTPUT or not level.users[n]],
+    )
+
+
+def extra_inputs(level: Graph) -> list[str]:
+    """Return the Inputs and loose starts, without the one that counts as the first Input."""
+    starts = loose_ends(level)[0]
+    first = level.inputs[:1] or starts[:1]
+    return [name for name in starts if name not in first]
+
+
+def extra_outputs(level: Graph) -> list[str]:
+    """Return the Outputs and dead ends, without the one that counts as the first Output."""
+    ends = loose_ends(level)[1]
+    first = level.outputs[:1] or ends[:1]
+    return [name for name in ends if name not in first]
+
+
+def effect_of_another_shape(circuit: Circuit, path: str) -> Effect:
+    """Return what happens if this node gives an image of another size than the file says."""
+    later = (circuit.nodes[each] for each in circuit.reached([path]))
+    has_fixed_size = (ShapeRule.DENSE, ShapeRule.ELEMENTWISE)
+    return Effect.REFUSED if any(node.rule in has_fixed_size for node in later) else Effect.CHANGED
