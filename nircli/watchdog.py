@@ -5,12 +5,12 @@ gets an allowance of CPU time, which every step forward renews. A slow disk or a
 no CPU time, and is not taken for a loop. In the library nobody supervises, and this does nothing.
 """
 
+import itertools
 import mmap
 import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -19,13 +19,14 @@ _SLOWEST_BYTES_PER_SECOND = 20e6
 
 # The board is memory that both processes share. These are the offsets of its notes.
 _TEXT_BYTES = 8192
-_DEADLINE, _IS_GIT_DRIVER, _HAS_FINISHED = 0, 8, 9
-_FILE, _TEMPORARY = 16, 16 + _TEXT_BYTES
-_BOARD_BYTES = _TEMPORARY + _TEXT_BYTES
+_FILE, _TEMPORARY, _STEP = 0, _TEXT_BYTES, 2 * _TEXT_BYTES
+_IS_GIT_DRIVER, _HAS_FINISHED = 3 * _TEXT_BYTES, 3 * _TEXT_BYTES + 1
+_BOARD_BYTES = _HAS_FINISHED + 1
 
 _board: mmap.mmap | None = None
 _lock = threading.Lock()
 _calls_under_way = 0
+_step_numbers = itertools.count()
 
 
 def enable(name: str = "") -> None:
@@ -66,21 +67,20 @@ def beat(nbytes: int = 0) -> None:
 def _allow(seconds: float) -> None:
     """Have this process killed after that much more CPU time, or never if it is 0."""
     if sys.platform == "win32":
-        # Windows has no CPU timer, so the supervisor compares the time with this deadline.
-        _deadline_cell()[0] = round(1000 * (time.process_time() + seconds)) if seconds else 0
+        # Windows has no CPU timer, so the supervisor measures each step itself.
+        _write_text(_STEP, f"{next(_step_numbers)} {seconds}" if seconds else "")
     else:
         signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
-def is_overdue(cpu_seconds: float) -> bool:
-    """Return whether a worker that has used this much CPU time is past its deadline."""
-    return 0 < _deadline_cell()[0] < 1000 * cpu_seconds
+def current_step() -> str:
+    """Return a note that differs for each step inside libhdf5, and is "" outside it."""
+    return _read_text(_STEP)
 
 
-def _deadline_cell() -> memoryview:
-    """Return the deadline in milliseconds as one word, which is never seen half written."""
-    assert _board is not None
-    return memoryview(_board)[_DEADLINE : _DEADLINE + 8].cast("Q")
+def allowance(step: str) -> float:
+    """Return the CPU seconds that a step may take."""
+    return float(step.split()[1])
 
 
 def last_file() -> str:

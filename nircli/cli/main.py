@@ -37,11 +37,13 @@ def _fill_closed_streams() -> None:
 
 def _work() -> int:
     """Run the command line, and return its exit status."""
+    from nircli import progress
     from nircli.cli import output, progress_bar
     from nircli.cli.app import run
 
     _tune()
     output.prepare_streams()
+    progress.on_tip = output.tip
     if output.is_terminal(sys.stderr):
         progress_bar.start()
     status = 2

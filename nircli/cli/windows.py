@@ -8,9 +8,13 @@ from typing import Any, TextIO
 
 _SEM_NOGPFAULTERRORBOX = 0x2
 _ENABLE_VIRTUAL_TERMINAL_PROCESSING = 0x4
-_PROCESS_TERMINATE, _PROCESS_SET_QUOTA, _PROCESS_QUERY_INFORMATION = 0x1, 0x100, 0x400
+_PROCESS_TERMINATE = 0x1
+_PROCESS_SET_QUOTA = 0x100
+_THREAD_QUERY_INFORMATION = 0x40
+_TH32CS_SNAPTHREAD = 0x4
 _JOB_OBJECT_EXTENDED_LIMIT_INFORMATION = 9
-_JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK, _JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE = 0x1000, 0x2000
+_JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK = 0x1000
+_JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE = 0x2000
 _TICKS_PER_SECOND = 10_000_000
 
 
@@ -24,29 +28,55 @@ class _JobLimits(ctypes.Structure):
     )
 
 
-class Process:
-    """A running process. Its handle stays open for as long as ours runs."""
+class _ThreadEntry(ctypes.Structure):
+    """THREADENTRY32."""
 
-    def __init__(self, pid: int) -> None:
-        access = _PROCESS_TERMINATE | _PROCESS_SET_QUOTA | _PROCESS_QUERY_INFORMATION
-        self._handle = wintypes.HANDLE(_kernel32().OpenProcess(access, False, pid))
+    _fields_ = (
+        ("size", ctypes.c_uint32),
+        ("usage", ctypes.c_uint32),
+        ("id", ctypes.c_uint32),
+        ("pid", ctypes.c_uint32),
+        ("unused", ctypes.c_uint32 * 3),
+    )
 
-    def cpu_seconds(self) -> float:
-        created, exited, kernel, user = (ctypes.c_uint64() for _ in range(4))
-        _kernel32().GetProcessTimes(
-            self._handle, *map(ctypes.byref, (created, exited, kernel, user))
-        )
-        return (kernel.value + user.value) / _TICKS_PER_SECOND
 
-    def end_with_us(self) -> None:
-        """Have Windows kill it when our process ends. What it starts, such as git, is spared."""
-        job = wintypes.HANDLE(_kernel32().CreateJobObjectW(None, None))
-        flags = _JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | _JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK
-        limits = _JobLimits(flags=flags)
-        _kernel32().SetInformationJobObject(
-            job, _JOB_OBJECT_EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
-        )
-        _kernel32().AssignProcessToJobObject(job, self._handle)
+def cpu_seconds(pid: int) -> float:
+    """Return the CPU time of a process's running threads.
+
+    GetProcessTimes would be shorter, but cannot be tested: Wine 8 answers it for the caller.
+    """
+    snapshot = wintypes.HANDLE(_kernel32().CreateToolhelp32Snapshot(_TH32CS_SNAPTHREAD, 0))
+    entry, total = _ThreadEntry(size=ctypes.sizeof(_ThreadEntry)), 0.0
+    found = _kernel32().Thread32First(snapshot, ctypes.byref(entry))
+    while found:
+        if entry.pid == pid:
+            total += _thread_seconds(entry.id)
+        found = _kernel32().Thread32Next(snapshot, ctypes.byref(entry))
+    _kernel32().CloseHandle(snapshot)
+    return total
+
+
+def _thread_seconds(thread_id: int) -> float:
+    thread = wintypes.HANDLE(_kernel32().OpenThread(_THREAD_QUERY_INFORMATION, False, thread_id))
+    created, exited, kernel, user = (ctypes.c_uint64() for _ in range(4))
+    _kernel32().GetThreadTimes(thread, *map(ctypes.byref, (created, exited, kernel, user)))
+    _kernel32().CloseHandle(thread)
+    return (kernel.value + user.value) / _TICKS_PER_SECOND
+
+
+def end_with_us(pid: int) -> None:
+    """Have Windows kill a process when ours ends. What it starts, such as git, is left alone."""
+    # Windows closes the job's handle when we end.
+    job = wintypes.HANDLE(_kernel32().CreateJobObjectW(None, None))
+    flags = _JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | _JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK
+    limits = _JobLimits(flags=flags)
+    _kernel32().SetInformationJobObject(
+        job, _JOB_OBJECT_EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
+    )
+    access = _PROCESS_TERMINATE | _PROCESS_SET_QUOTA
+    process = wintypes.HANDLE(_kernel32().OpenProcess(access, False, pid))
+    _kernel32().AssignProcessToJobObject(job, process)
+    _kernel32().CloseHandle(process)
 
 
 def hide_crash_dialogs() -> None:
@@ -72,5 +102,6 @@ def _kernel32() -> Any:
     if sys.platform != "win32":
         raise OSError("kernel32 is a part of Windows")
     library = ctypes.WinDLL("kernel32")
-    library.OpenProcess.restype = library.CreateJobObjectW.restype = wintypes.HANDLE
+    for name in ("OpenProcess", "OpenThread", "CreateJobObjectW", "CreateToolhelp32Snapshot"):
+        getattr(library, name).restype = wintypes.HANDLE
     return library

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # This variable tells a process that it is the worker, and names the watchdog's board.
 _BOARD_VARIABLE = "NIR_WORKER_BOARD"
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.2
 _INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -83,12 +83,18 @@ def _wait(worker: "Popen[bytes]") -> int | None:
 
     from nircli.cli import windows
 
-    process = windows.Process(worker.pid)
-    process.end_with_us()
-    while not watchdog.is_overdue(process.cpu_seconds()):
+    windows.end_with_us(worker.pid)
+    step, cpu_at_start = "", None
+    while True:
         with suppress(TimeoutExpired):
             return worker.wait(_POLL_SECONDS)
-    return None
+        previous_step, step = step, watchdog.current_step()
+        if not step or step != previous_step:
+            cpu_at_start = None
+        elif cpu_at_start is None:
+            cpu_at_start = windows.cpu_seconds(worker.pid)
+        elif windows.cpu_seconds(worker.pid) - cpu_at_start > watchdog.allowance(step):
+            return None
 
 
 def _stop(worker: "Popen[bytes]") -> None:

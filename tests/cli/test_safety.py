@@ -33,6 +33,7 @@ def field(node, name):
         return graph[node].fields[name].read().flat[0]
 
 
+@not_on_windows("way to replace a file that another edit has open")
 @pytest.mark.usefixtures("model")
 def test_an_edit_that_another_overtook_says_so(monkeypatch):
     replacing = writer.replacing

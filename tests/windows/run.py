@@ -94,8 +94,9 @@ def wine(*command):
     environment |= {
         "WINEPREFIX": str(WINE_PREFIX),
         "WINEDEBUG": "-all",
-        # numpy crashes on Wine's own C library. The other two would offer to download things.
-        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=",
+        # numpy crashes on Wine's own C library. The rest would wait for a click: two offers to
+        # download something, and the debugger that a crash starts.
+        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe=",
         # File names are UTF-8 on disk, and the code page is 1252, as in western Europe.
         "LC_ALL": "C.UTF-8",
         "PYTHONPYCACHEPREFIX": "C:\\pycache",
