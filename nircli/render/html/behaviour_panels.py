@@ -10,6 +10,7 @@ from nircli.render import behaviour as words
 from nircli.render.html.charts import (
     BLUE,
     GREY,
+    INK,
     ORANGE,
     Chart,
     Curve,
@@ -103,7 +104,7 @@ def _spike_chart(layer: LayerBehaviour, overlay: SpikeOverlay, names: tuple[str,
     legend += [Key(BLUE, f"only in {names[0]}"), Key(ORANGE, f"only in {names[1]}")]
     if layer.first:
         place = f"step {layer.first.step:,}, neuron {layer.neuron:,}"
-        legend.append(Key(GREY, f"the first difference: {place}", "ring"))
+        legend.append(Key(INK, f"the first difference: {place}", "ring"))
     return chart._replace(legend=legend)
 
 

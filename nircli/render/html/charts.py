@@ -14,11 +14,13 @@ from nircli.simulate.plot_data import Raster
 
 # Each is easy to see on light and on dark.
 BLUE, ORANGE, GREEN, GREY = "#3d7bf0", "#e8781c", "#22a06b", "#8d96a8"
+# The colour of text, in either theme.
+INK = "var(--ink)"
 HEIGHT = 150
 # An SVG path is drawn in a square with this side, which is then stretched.
 _SIDE = 1000
 _ROW_OF_MARKS = 70
-_FEW_STEPS = 60
+_FEW_STEPS, _MANY_STEPS = 60, 250
 _SHADES, _LEAST_OPACITY = 8, 0.35
 
 
@@ -38,7 +40,7 @@ class Key(NamedTuple):
 
 
 class Stroke(NamedTuple):
-    """An SVG path. `style` is "solid", "dashed" or "faint"."""
+    """An SVG path. `style` is "solid", "thin", "dashed" or "faint"."""
 
     colour: str
     outline: Markup
@@ -127,7 +129,9 @@ def line_chart(
     for curve in curves:
         heights = (np.nan_to_num(curve.values.astype(float)).clip(low, high) - low) / (high - low)
         ys = np.rint(_SIDE - (_SIDE - top) * heights).astype(int)
-        strokes.append(Stroke(curve.colour, _outline(x_of(curve.steps), ys), curve.style))
+        is_dense = curve.style == "solid" and len(ys) > _MANY_STEPS
+        style = "thin" if is_dense else curve.style
+        strokes.append(Stroke(curve.colour, _outline(x_of(curve.steps), ys), style))
     for row, curve in enumerate(marked):
         assert curve.marks is not None
         marks = "".join(f"M{x} {15 + row * _ROW_OF_MARKS}v50" for x in x_of(curve.marks))

@@ -7,6 +7,7 @@ from nircli.render.html.charts import (
     GREEN,
     GREY,
     HEIGHT,
+    INK,
     ORANGE,
     Chart,
     Curve,
@@ -133,8 +134,8 @@ def _trace_chart(layer: LayerPlot, unit: str, steps: int) -> Chart:
         marks = None if trace.spikes is None else at[trace.spikes]
         curves.append(Curve(f"{unit} {trace.neuron:,}", colour, at, trace.values, marks=marks))
         if trace.threshold is not None:
-            # One threshold for all is grey. Else each has the colour of its neuron.
-            shade = GREY if len(thresholds) == 1 else colour
+            # One threshold for all has the colour of text. Else each has the colour of its neuron.
+            shade = INK if len(thresholds) == 1 else colour
             levels.append(Curve("", shade, at[:1], np.array([trace.threshold]), "dashed"))
     if len(thresholds) == 1:
         levels = levels[:1]
@@ -144,5 +145,5 @@ def _trace_chart(layer: LayerPlot, unit: str, steps: int) -> Chart:
     if any(trace.spikes is not None for trace in layer.traces):
         legend.append(Key(GREY, "spike", "mark"))
     if levels:
-        legend.append(Key(GREY, "threshold", "dash"))
+        legend.append(Key(INK, "threshold", "dash"))
     return chart._replace(legend=legend, remark=window_text(layer.window, steps))

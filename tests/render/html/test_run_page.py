@@ -39,6 +39,14 @@ def test_the_mistakes_are_counted_and_lead_to_their_samples(reader, digits):
     assert "as trained in snnTorch" in reader.texts(".note")[0]
 
 
+def test_rarer_mistakes_are_folded_and_none_is_lost(reader):
+    found = nircli.run(fixture("digits"), DIGITS["input"], labels=np.arange(360) % 10)
+    reader.open(run_page(found))
+    counts = [int(text.split()[0]) for text in reader.texts(".wrong-samples li > small")]
+    assert sum(counts) == round(360 * (1 - found.accuracy)) and counts == sorted(counts)[::-1]
+    assert reader.texts(".wrong-samples summary") == [f"{sum(counts[9:])} more samples"]
+
+
 def test_a_run_fits_a_phone(reader, digits):
     reader.use_a_phone()
     reader.open(run_page(digits))
