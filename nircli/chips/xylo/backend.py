@@ -12,9 +12,9 @@ from nircli.chips.xylo.stepping import Overflows, Stepper, Steps
 from nircli.chips.xylo.wiring import Connection
 from nircli.data.samples import Samples
 from nircli.model.tensor import Array
-from nircli.simulate.activity import NonZeros
 from nircli.simulate.backend import Footprint, Needs, Stretch, Totals
 from nircli.simulate.choosing import is_worth_compiling
+from nircli.simulate.counting import NonZeros
 from nircli.simulate.program import Program
 
 # Measured, for the step in numpy: for each call, and for each neuron and each weight of a sample.
