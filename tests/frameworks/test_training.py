@@ -1,0 +1,34 @@
+"""`nir run` against models as they run in training, after each framework's own exporter."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import nircli
+from tests.frameworks.calling import REAL
+
+COUNT = 60
+TRAINERS = ("snntorch", "norse", "sinabs", "rockpool", "spikingjelly", "spyx")
+
+
+@pytest.mark.parametrize("framework", TRAINERS)
+def test_an_export_gives_the_spikes_of_training(framework):
+    subprocess.run([REAL[0], Path(__file__).with_name("training.py"), framework, str(COUNT)], check=True)
+    without_flags = after_origin = 0
+    for seed in range(COUNT):
+        model, data = f"{seed}.nir", np.load(f"{seed}.npz")
+        x, y = data["x"], data["y"]
+        assert y.any(), f"seed {seed} is silent, and shows nothing"
+        found = nircli.run(model, x, expect=y)
+        origin = found.to_dict()["origin"]
+        assert origin["framework"] is None or framework in (origin["framework"], *origin["also"])
+        if not found.failed:
+            without_flags += 1
+            continue
+        assert not data["is_default"] or origin["also"], f"seed {seed} has default neurons"
+        recorded = nircli.origin(model, input=x, expect=y)
+        assert not nircli.run(recorded, x, expect=y).failed
+        after_origin += 1
+    print(f"\n{framework}: {without_flags} of {COUNT} without a flag, {after_origin} after `origin`")
