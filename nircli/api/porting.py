@@ -54,7 +54,7 @@ def convert(
     if found.fault and not force:
         title = f"the port of {root.label} fails its gate"
         raise NirError(title, *fault_texts(found), hint=fault_hint(found))
-    return edited(found.edit, force)
+    return edited(found.edit, force, found.behaviour)
 
 
 def quantize(

@@ -28,6 +28,10 @@ _PASS_ON_SPIKES = (*PORTS, "Flatten", "Delay", "SumPool2d")
 _VERBS = {OtherTypes.CUT: "cuts out", OtherTypes.SKIPPED: "skips", OtherTypes.REFUSED: "refuses"}
 
 
+class Overflow(NirError):
+    """A value grew past what its number type holds."""
+
+
 class Program:
     """Refuses what the reading would not compute. It reads no weights.
 
@@ -93,7 +97,8 @@ class Program:
         hint = "smaller inputs or weights"
         if dynamics and (np.abs(dynamics.decay) > 1).any():
             hint = "a smaller --dt: a step of over twice a time constant diverges"
-        return self.refusal(f"{path} overflows {self.dtype}", hint=hint)
+        title = self.refusal(hint=hint).message
+        return Overflow(title, f"{path} overflows {self.dtype}", hint=hint)
 
     def _dtype(self) -> str:
         """Some exporters store neurons in float64, though the model computes in float32."""

@@ -63,7 +63,7 @@ def behaviour_of(
     a, b = _with_one_time_step(a, b)
     ports = paired_ports(a.program, b.program, pairs)
     if isinstance(ports, str):
-        return Behaviour((_side(a), _side(b)), plan.gate, obstacle=ports)
+        return not_run(a, b, plan.gate, ports)
     samples = samples_for(a, with_recorded_bin(plan.data, old.root, new.root))
     if plan.gate.max_drop is not None and samples.labels is None:
         hint = "--labels Y.npy, or --min-agreement, which needs none"
@@ -75,6 +75,10 @@ def behaviour_of(
         result = replace(result, blame=blame_of(a, b, changed, samples, comparison.answers[0]))
     plots = behaviour_plots(result, comparison.jobs[0], comparison.pairing, samples)
     return replace(result, plots=plots)
+
+
+def not_run(a: Setup, b: Setup, gate: Gate, obstacle: str) -> Behaviour:
+    return Behaviour((_side(a), _side(b)), gate, obstacle)
 
 
 def set_up_partner(

@@ -21,7 +21,6 @@ class RunPlan:
     readout: str | None = None
     decode: str | None = None
     blames: bool = False
-    wants_plots: bool = False
 
 
 def gate_of(max_drop: Any, min_agreement: Any) -> Gate:

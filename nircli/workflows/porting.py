@@ -22,8 +22,9 @@ from nircli.model.graph import Graph
 from nircli.model.ops import SetFields
 from nircli.model.tensor import ArrayTensor
 from nircli.rewrite.edit import Edit, RemarkKind
+from nircli.simulate.program import Overflow
 from nircli.simulate.scoring import recorded_readout
-from nircli.workflows.comparing import Comparison, set_up_partner
+from nircli.workflows.comparing import Comparison, not_run, set_up_partner
 from nircli.workflows.converting import converted
 from nircli.workflows.evidence import NoEvidence, NoSignal, refuse_chance
 from nircli.workflows.preparing import (
@@ -112,9 +113,8 @@ def _is_unproven(found: Port, plan: PortPlan) -> bool:
 def _port(root: Graph, source: Setup, samples: Samples, plan: PortPlan) -> Port:
     readout = plan.readout
     if plan.to in chip_names():
-        from importlib import import_module
+        from nircli.workflows.chip_porting import converted_for_chip
 
-        converted_for_chip = import_module("nircli.workflows.chip_porting").converted_for_chip
         real = None if plan.data.input is None else samples
         edit = converted_for_chip(root, source.program, str(plan.to), real, source.scoring)
         options = ReadingOptions(plan.to)
@@ -127,7 +127,13 @@ def _port(root: Graph, source: Setup, samples: Samples, plan: PortPlan) -> Port:
     pairs = {old: new for old, new in edit.paths.items() if new is not None}
     result = set_up_partner(source, lower(edit.after), options, pairs, readout, plan.decode)
 
-    found = _judged(edit, Comparison(source, result, pairs, samples, _gate(source, samples, plan)))
+    gate = _gate(source, samples, plan)
+    try:
+        found = _judged(edit, Comparison(source, result, pairs, samples, gate))
+    except Overflow as error:
+        if not plan.force:
+            raise
+        return Port(edit, not_run(source, result, gate, error.details[0]))
     for rate in _LIVELIER_RATES:
         is_silent = isinstance(found.doubt, NoSignal) and _is_unproven(found, plan)
         if is_silent and plan.data.input is None and rate > plan.data.rate:

@@ -52,11 +52,9 @@ def runnable(root: Graph, action: str = "run") -> Circuit:
 def program_of(circuit: Circuit, options: ReadingOptions) -> Program:
     """Return the program for a `runnable` circuit, under the reading that the options ask for."""
     if chip := _chip_of(circuit.root, options):
-        from importlib import import_module
+        from nircli.chips.programs import chip_program
 
-        chip_program = import_module("nircli.chips.programs").chip_program
-        found: Program = chip_program(circuit, chip, options.scaling, options.dt)
-        return found
+        return chip_program(circuit, chip, options.scaling, options.dt)
     return program_under(circuit, reading_of(circuit, options))
 
 

@@ -33,7 +33,6 @@ class Requests:
     expect: Any = None
     record: Sequence[str] = ()
     allocate: Allocate | None = None
-    wants_plots: bool = False
     sample: int | None = None
 
     def __post_init__(self) -> None:
@@ -82,7 +81,7 @@ def run_model(setup: Setup, options: DataOptions, requests: Requests) -> Run:
         min_accuracy=requests.min_accuracy,
         arrays=arrays,
         counts=dict(job.totals.counts),
-        notes=program.notes,
+        notes=(*program.notes, *(note for each in recordings.values() for note in each.notes)),
         overshooting=_overshooting(program),
     )
     if requests.min_accuracy is not None:

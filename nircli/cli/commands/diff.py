@@ -171,7 +171,7 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
         from nircli.render.html.scan import Scans
 
         options = replace(options, watcher=Scans(options.tolerance))
-    plan = _plan(flags, output_format)
+    plan = _plan(flags)
     options = gated(options, plan, bool(flags["fail_on"]))
     style = Style(
         output_format,
@@ -187,7 +187,7 @@ def command(a: str, b: str, output_format: str, out: str | None, **flags: Any) -
     return compare_files(a, b, options, plan, style)
 
 
-def _plan(flags: dict[str, Any], output_format: str) -> "RunPlan | None":
+def _plan(flags: dict[str, Any]) -> "RunPlan | None":
     typed = [name for name in (*_IMPLY_A_RUN, *_IMPLY_A_RUN_IF_TYPED) if was_typed(name)]
     if flags["run"] is False and typed and was_typed("run"):
         raise click.UsageError(f"--no-run contradicts --{typed[0].replace('_', '-')}")
@@ -205,7 +205,6 @@ def _plan(flags: dict[str, Any], output_format: str) -> "RunPlan | None":
         flags["readout"],
         flags["decode"],
         flags["blame"],
-        wants_plots=output_format == "html",
     )
 
 

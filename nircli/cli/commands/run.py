@@ -75,7 +75,6 @@ def command(file: str, save: str | None, output_format: str, out: str | None, **
         run_options.recordings_from(flags),
         flags["record"] if save else (),
         scratch_array if save else None,
-        wants_plots=output_format == "html",
         sample=flags["sample"],
     )
     with open_model(file) as graph, ExitStack() as saving:
