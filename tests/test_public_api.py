@@ -1,4 +1,4 @@
-"""Whatever is pinned here is promised: add to it, and never change it."""
+"""Whatever is pinned here is promised. A change to it needs an upgrade step in CHANGELOG.md."""
 
 import inspect
 

@@ -73,7 +73,7 @@ class Signals:
             near &= _walk([path], self._feeds) | _walk([path], self._users)
         for blocked in self.blocked:
             if blocked in near:
-                return f"{blocked} gives the same for every sample"
+                return f"the node {blocked} gives the same output for every sample"
         return "no signal gets there from an Input"
 
 

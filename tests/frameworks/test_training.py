@@ -15,7 +15,9 @@ TRAINERS = ("snntorch", "norse", "sinabs", "rockpool", "spikingjelly", "spyx")
 
 @pytest.mark.parametrize("framework", TRAINERS)
 def test_an_export_gives_the_spikes_of_training(framework):
-    subprocess.run([REAL[0], Path(__file__).with_name("training.py"), framework, str(COUNT)], check=True)
+    subprocess.run(
+        [REAL[0], Path(__file__).with_name("training.py"), framework, str(COUNT)], check=True
+    )
     without_flags = after_origin = 0
     for seed in range(COUNT):
         model, data = f"{seed}.nir", np.load(f"{seed}.npz")
@@ -31,4 +33,6 @@ def test_an_export_gives_the_spikes_of_training(framework):
         recorded = nircli.origin(model, input=x, expect=y)
         assert not nircli.run(recorded, x, expect=y).failed
         after_origin += 1
-    print(f"\n{framework}: {without_flags} of {COUNT} without a flag, {after_origin} after `origin`")
+    print(
+        f"\n{framework}: {without_flags} of {COUNT} without a flag, {after_origin} after `origin`"
+    )

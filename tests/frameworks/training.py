@@ -14,6 +14,7 @@ import logging
 import sys
 import warnings
 from collections import OrderedDict
+from itertools import pairwise
 
 # This package installs code from an outside host when it is imported.
 sys.modules["samna"] = None
@@ -28,7 +29,7 @@ STEPS, SAMPLES, INPUTS = 40, 3, 10
 def widths(rng):
     """The inputs and outputs of two or three layers."""
     sizes = [INPUTS, *rng.integers(6, 14, rng.integers(1, 3)).tolist(), 4]
-    return list(zip(sizes, sizes[1:], strict=False))
+    return list(pairwise(sizes))
 
 
 def weights(rng, inputs, outputs, gain):
@@ -67,7 +68,9 @@ def in_snntorch(rng, x, is_default):
     layers, sizes = [], widths(rng)
     for number, (inputs, outputs) in enumerate(sizes):
         is_last = number == len(sizes) - 1
-        own = dict(options, init_hidden=True, threshold=torch.full((outputs,), rng.uniform(0.7, 1.3)))
+        own = dict(
+            options, init_hidden=True, threshold=torch.full((outputs,), rng.uniform(0.7, 1.3))
+        )
         if is_last and not is_default and rng.random() < 0.4:
             own["reset_mechanism"] = "none"
         beta = tensor(rng.uniform(0.6, 0.95, outputs))
@@ -151,8 +154,13 @@ def in_rockpool(rng, x, is_default):
         elif rng.random() < 0.25:
             cell = LIFNeuronTorch(outputs, **shared)
         else:
-            cell = LIFTorch(outputs, tau_syn=tensor(rng.uniform(0.002, 0.005, (outputs, 1))), **shared)
-        layers += [LinearTorch((inputs, outputs), weight=tensor(weights(rng, inputs, outputs, 0.8).T)), cell]
+            cell = LIFTorch(
+                outputs, tau_syn=tensor(rng.uniform(0.002, 0.005, (outputs, 1))), **shared
+            )
+        layers += [
+            LinearTorch((inputs, outputs), weight=tensor(weights(rng, inputs, outputs, 0.8).T)),
+            cell,
+        ]
     net = Sequential(*layers)
     y = net(x.transpose(0, 1))[0].transpose(0, 1)
     return to_nir(net), y

@@ -157,7 +157,8 @@ def test_upstream_reads_the_result_of_any_accepted_edits(seed):
 
 def optional_fields(file):
     """Those that release 1.0.4 may refuse."""
-    return [name for name in stored(file) if name.endswith(("/v_reset", "/metadata"))]
+    names = (name for name in stored(file) if name != "node/metadata")
+    return [name for name in names if name.endswith(("/v_reset", "/metadata"))]
 
 
 def assert_log_is_complete(before, after, command):

@@ -14,10 +14,16 @@ def edit(command, file, flags, *more, expect=0):
     return run(command, file, *flags.split(), *more, "-o", "out.nir", expect=expect)
 
 
+# Where an edit that changes the exporter's marks keeps the old reading.
+READING = ("node/metadata", "node/metadata/nir_assumed")
+
+
 def changed(file):
     old, new = stored(file), stored("out.nir")
     return {
-        name.removeprefix("node/nodes/") for name in old | new if old.get(name) != new.get(name)
+        name.removeprefix("node/nodes/")
+        for name in old | new
+        if old.get(name) != new.get(name) and name not in READING
     }
 
 

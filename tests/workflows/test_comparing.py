@@ -21,7 +21,7 @@ from tests.support.memory import build
 from tests.support.models import FIXTURES, chain, fixture, lif, linear, write
 
 BASE, RETRAINED, SPOILED = (fixture(f"digits{n}") for n in ("", "_retrained", "_spoiled"))
-DATA = ("--input", FIXTURES / "test.npz", "--labels", FIXTURES / "labels.npy")
+DATA = ("--input", FIXTURES / "test.npz", "--labels", FIXTURES / "labels.npy", "--reset", "zero")
 SCHEMA = json.loads((FIXTURES.parent / "docs/diff.schema.json").read_text())
 
 
@@ -110,7 +110,7 @@ def test_from_a_configuration_on_revisions_and_folders():
         Path(folder).mkdir()
         shutil.copyfile(model, f"{folder}/m.nir")
     Path("nir.toml").write_text(
-        f'[diff]\ninput = "{DATA[1]}"\nlabels = "{DATA[3]}"\nmax-drop = 0.01\n'
+        f'[diff]\ninput = "{DATA[1]}"\nlabels = "{DATA[3]}"\nmax-drop = 0.01\nreset = "zero"\n'
     )
     for words in ("init -q", "add .", "commit -qm models"):
         git(*words.split())
@@ -120,7 +120,7 @@ def test_from_a_configuration_on_revisions_and_folders():
 
 
 def test_in_a_users_test():
-    given = {"input": DATA[1], "labels": DATA[3], "max_drop": 0.01}
+    given = {"input": DATA[1], "labels": DATA[3], "max_drop": "1%", "reset": "zero"}
     assert_same(BASE, RETRAINED, **given)
     with pytest.raises(AssertionError, match=r"96\.1% → 0\.6%"):
         assert_same(BASE, SPOILED, **given)

@@ -33,8 +33,8 @@ def test_accuracy(like, right):
 
 
 def test_a_gate_that_is_met_exactly_passes():
-    run("run", MODEL, *DATA, "--min-accuracy", f"{34600 / 360!r}%")
-    assert "below" in run("run", MODEL, *DATA, "--min-accuracy", "0.97", expect=1).stdout
+    run("run", MODEL, *DATA, "--reset", "zero", "--min-accuracy", f"{34600 / 360!r}%")
+    assert "below" in run("run", MODEL, *DATA, "--min-accuracy", "0.99", expect=1).stdout
 
 
 @pytest.mark.parametrize("is_large", [False, True])
@@ -55,7 +55,7 @@ def test_every_form_of_input(is_large, monkeypatch):
     )
     for data in (grid, events, valued):
         nir.write_data("x.h5", nir.NIRGraphData({"input": nir.NIRNodeData({"spikes": data})}))
-        assert (saved("--input", "x.h5") == expected).all()
+        assert (saved("--input", "x.h5", "--dt", 1e-4) == expected).all()
 
 
 def test_labels_may_be_one_hot():
@@ -88,7 +88,7 @@ def test_several_inputs_and_outputs():
 
 def test_a_recording_names_its_arithmetic():
     x = X[:, :8]
-    theirs, ours = (nircli.run(MODEL, x, like=like).output for like in ("sinabs", "nir"))
+    theirs, ours = (nircli.run(MODEL, x, like=like).output for like in ("sinabs", "trained"))
     flags = ("--input", npy(x), "--expect", npy(theirs, "rec.npy"))
     found = run_json("run", MODEL, *flags, expect=1)["expect"]
     assert [found["step"], found["sample"]] == np.argwhere(theirs != ours)[0, :2].tolist()
@@ -97,11 +97,10 @@ def test_a_recording_names_its_arithmetic():
 
 
 @pytest.mark.parametrize(("gap", "step"), [(0.009, None), (0.011, 1)])
-def test_values_are_expected_to_a_share_of_their_largest(gap, step):
-    x = np.array([[1.0], [1], [100]])
-    found = nircli.run(
-        write("m.nir", chain(1, s=scale(1))), x, expect=x + [[0], [gap], [0]] * np.ones(1)
-    )
+def test_each_value_is_expected_to_a_share_of_its_own_largest(gap, step):
+    x = np.array([[1.0, 1e6], [1, 1e6], [100, 1e6]])
+    recording = x + np.array([[0, 1], [gap, 1], [0, 1]])
+    found = nircli.run(write("m.nir", chain(2, s=scale(1, 1))), x, expect=recording)
     assert found.to_dict()["expect"]["step"] == step
 
 
@@ -144,14 +143,21 @@ def test_mistakes_in_a_frameworks_file(text, said):
         (X, ("--hold", 3), "leaving out --hold"),
         (X[0, 0], (), "--hold T"),
         (X.reshape(25, 360, 8, 8), (), "np.reshape"),
-        (X.swapaxes(0, 1), ("--labels", LABELS), "--batch-first"),
         (X[0], ("--labels", LABELS), "--hold T"),
         (X[:2, :2] + np.array([0, np.inf]).reshape(2, 1), (), "step 0 of sample 1"),
         (X[:0], (), "empty"),
         (X[:1].astype(object), (), "pickle"),
         (X[:1] * 1j, (), "complex"),
         (X, ("--dt", 0), "dt cannot"),
-        (X, ("--steps", 3), "random"),
+        (X, ("--samples", 3), "random"),
+        (X, ("--trained-in", "sntorch"), "snntorch, spikingjelly"),
+        (X, ("--trained-in", "sinabs+flor"), "sinabs+floor-zero"),
+        (X, ("--trained-in", "sinabs+from-model+floor-zero"), "exclude each other"),
+        (X, ("--reset", "half"), "subtract, zero"),
+        (X, ("--reset", "fc1=zero"), "lif1, lif2"),
+        (X, ("--readout", "fc1:v"), "lif1:v"),
+        (X, ("--readout", "type:LIF"), "one node"),
+        (X, ("--sample", 1), "run.html"),
         (X, ("--min-accuracy", 0.5), "--labels"),
         (X, ("--labels", LABELS, "--min-accuracy", 90), "90%"),
         (X, ("--like", "rockpool"), "lif1: Rockpool refuses every LIF"),
@@ -174,6 +180,9 @@ def test_bad_input_writes_nothing(array, flags, said):
         (linear(np.eye(3)), ("--like", "sinabs"), "bad: Sinabs cuts out"),
         (lif(3, v_leak=1), ("--like", "snntorch"), "bad: snnTorch needs v_leak"),
         (lif(4), (), "bad takes [4]"),
+        (lif(3, tau=-0.02), (), "bad has a negative time constant"),
+        (lif(3, v_threshold=0), ("--trained-in", "sinabs"), "bad: Sinabs divides by the threshold"),
+        ({"type": "Delay", "delay": np.full(3, 0.005)}, (), "--dt"),
         ({"type": "Delay", "delay": np.full(3, 1e30)}, (), "bad delays by"),
     ],
 )
