@@ -95,6 +95,9 @@ class XyloProgram(Program):
     def for_circuit(self, circuit: Circuit, reading: Reading) -> Program:
         return chip_program(circuit, self.reading.like, self._mapping.scaling, self._given_dt)
 
+    def shown_threshold(self, path: str) -> Array | None:
+        return self.network.threshold[self.network.columns[path]]
+
     def own_backend(self, samples: Samples) -> Backend:
         return XyloBackend(self, self.network, self._mapping.wiring.connections, samples)
 
@@ -113,6 +116,9 @@ class SpeckProgram(Program):
 
     def for_circuit(self, circuit: Circuit, reading: Reading) -> Program:
         return chip_program(circuit, self.reading.like)
+
+    def shown_threshold(self, path: str) -> Array | None:
+        return self.integers.dynamics[path].threshold
 
     def own_backend(self, samples: Samples) -> Backend:
         return _SpeckBackend(self, samples)
