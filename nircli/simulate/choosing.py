@@ -23,18 +23,29 @@ _TIP = "this run would be several times as quick after: pip install 'nircli[fast
 
 
 def backends_for(programs: Sequence[Program], samples: Samples) -> list[Backend]:
-    """Return a back end for each program.
+    """Return a back end for each program, all of one kind."""
+    return list(map(backend_kind(programs, samples), programs))
 
-    All get the same kind, since the two kinds round differently: equal models must give equal bits.
+
+def backend_kind(
+    programs: Sequence[Program], samples: Samples, runs: float = 1
+) -> Callable[[Program], Backend]:
+    """Return what makes the back ends for work that is `runs` runs of one of these programs.
+
+    Programs that are compared must have the same kind. The two kinds round differently, and equal
+    models must give equal bits.
     """
-    own = [program.own_backend(samples) for program in programs]
-    floats = [program for program, backend in zip(programs, own, strict=True) if not backend]
-    kind: Callable[[Program], Backend] = NumpyBackend
-    if any(is_worth_compiling(_seconds_in_numpy(p, samples), _kernels(p)) for p in floats):
+
+    @cache
+    def in_floats() -> Callable[[Program], Backend]:
+        seconds = (runs * _seconds_in_numpy(each, samples) for each in programs)
+        if not any(map(is_worth_compiling, seconds, map(_kernels, programs))):
+            return NumpyBackend
         from nircli.simulate.compiled.backend import CompiledBackend
 
-        kind = CompiledBackend
-    return [backend or kind(program) for program, backend in zip(programs, own, strict=True)]
+        return CompiledBackend
+
+    return lambda program: program.own_backend(samples) or in_floats()(program)
 
 
 def is_worth_compiling(seconds_in_numpy: float, kernels: int = 1) -> bool:

@@ -14,9 +14,11 @@ _WORK_TO_SHARE = 1 << 22
 _LEAST_COLUMNS = 256
 _COMPILED_VALUES, _LEAST_STEPS = 1 << 23, 8
 # A stretch cannot be interrupted, so it must end within a fraction of a second.
-_MOST_PRODUCTS = 1 << 32
+_MOST_PRODUCTS = 1 << 33
 # Blocks come in multiples of this, so that all cores finish together.
 _BLOCKS = 16
+# Each node of a block takes time to set up, which this many of its values make up for.
+_WORTH_A_BLOCK = 1 << 21
 
 
 class Tiling(NamedTuple):
@@ -65,7 +67,11 @@ def _compiled_sizes(footprints: Sequence[Footprint], steps: int, samples: int) -
     )
     kept = max(1, sum(each.kept for each in footprints))
     widest = max(1, min(rows // min(steps, _LEAST_STEPS), _ALL_VALUES // kept, _WIDEST_BLOCK))
-    width = _divide_up(samples, _divide_up(samples, widest * _BLOCKS) * _BLOCKS)
+    blocks = _divide_up(samples, widest * _BLOCKS) * _BLOCKS
+    mean_size = sum(passing) // max(1, sum(len(each.sizes) for each in footprints))
+    while blocks > 2 and mean_size * steps * samples < blocks * _WORTH_A_BLOCK:
+        blocks //= 2
+    width = min(widest, _divide_up(samples, blocks))
     return width, rows // width
 
 

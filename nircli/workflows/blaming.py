@@ -1,19 +1,17 @@
 """`--blame`: running A with one changed node of B at a time."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 
-from nircli.circuit.circuit import lower
 from nircli.compare.behaviour import Blame
 from nircli.data.samples import Samples
 from nircli.errors import NirError
-from nircli.model.editable import apply
-from nircli.model.ops import PutNode
-from nircli.simulate.choosing import backends_for, share_weights
+from nircli.simulate.backend import Backend
+from nircli.simulate.choosing import backend_kind, share_weights
 from nircli.simulate.drive import Job, Observer, drive
 from nircli.simulate.program import Program
 from nircli.simulate.scoring import Answers
+from nircli.simulate.variants import with_node
 from nircli.workflows.preparing import Setup
 from nircli.workflows.sharing import equal_nodes, shared_nodes
 from nircli.workflows.side_by_side import Differences, Pairing
@@ -24,45 +22,44 @@ _VARIANTS_AT_ONCE = 8
 def blame_of(
     a: Setup, b: Setup, changed: Mapping[str, str | None], samples: Samples, answers: Answers
 ) -> tuple[Blame, ...]:
-    """Return the most harmful first. `changed` has each node's partner in B, if it has one.
-
-    `answers` are A's own.
-    """
+    """Return the most harmful first. `changed` has each node's partner in B, if it has one."""
     found = {path: Blame(path) for path in changed}
     paths = list(changed)
+    # The layers before a swapped node run once for all, so a variant costs about half a run.
+    new_backend = backend_kind([a.program], samples, runs=1 + len(paths) / 2)
+    first = new_backend(a.program)
     for start in range(0, len(paths), _VARIANTS_AT_ONCE):
         variants = {}
         for path in paths[start : start + _VARIANTS_AT_ONCE]:
             if variant := _variant(a, b, path, changed[path]):
-                variants[path] = variant
+                variants[path] = new_backend(variant)
         if variants:
-            found |= _run_variants(a, variants, samples, answers)
+            found |= _run_variants(a, first, variants, samples)
     return tuple(sorted(found.values(), key=_harm))
 
 
 def _variant(a: Setup, b: Setup, path: str, partner: str | None) -> Program | None:
     """Return A with one node of B, read as A is; None if the node does not fit there."""
     old, new = a.circuit.resolved.get(path), b.circuit.resolved.get(partner or "")
-    if old and new and (old.input, old.output) == (new.input, new.output):
-        with suppress(NirError):
-            root = a.circuit.root
-            circuit = lower(apply(root, [PutNode(*root.split(path), new.node)]))
-            reading = a.program.reading
-            # A recorded reset belongs to its layer, and comes with it.
-            resets = {p: kind for p, kind in reading.resets.items() if p != path}
-            if kind := b.program.reading.resets.get(partner or ""):
-                resets[path] = kind
-            return a.program.for_circuit(circuit, replace(reading, resets=resets))
-    return None
+    if not (old and new) or (old.input, old.output) != (new.input, new.output):
+        return None
+    # A recorded reset belongs to its layer, and comes with it.
+    resets = {p: kind for p, kind in a.program.reading.resets.items() if p != path}
+    if kind := b.program.reading.resets.get(partner or ""):
+        resets[path] = kind
+    try:
+        return with_node(a.program, a.circuit, path, new, replace(a.program.reading, resets=resets))
+    except NirError:
+        return None
 
 
 def _run_variants(
-    a: Setup, variants: Mapping[str, Program], samples: Samples, answers: Answers
+    a: Setup, first: Backend, variants: Mapping[str, Backend], samples: Samples
 ) -> dict[str, Blame]:
-    first, *backends = backends_for([a.program, *variants.values()], samples)
     own, scoring = Job(first, a.scoring.signals), a.scoring
+    answers = Answers(own, scoring)
     watching = {}
-    for path, backend in zip(variants, backends, strict=True):
+    for path, backend in variants.items():
         same_paths = {each: each for each in backend.program.nodes}
         equal = equal_nodes(a.program, backend.program, same_paths)
         try:
@@ -75,7 +72,7 @@ def _run_variants(
         differences = Differences(own, Pairing(job, same_paths), scoring.signals)
         watching[path] = job, Answers(job, scoring), differences
     jobs = [job for job, _, _ in watching.values()]
-    observers: list[Observer] = []
+    observers: list[Observer] = [answers]
     for _, theirs, differences in watching.values():
         observers += theirs, differences
     drive([own, *jobs], samples, observers)

@@ -7,6 +7,7 @@ import numpy as np
 
 from nircli.compare.tensors.values import tensors_equal
 from nircli.simulate.program import Program
+from nircli.simulate.variants import Variant
 
 
 def equal_nodes(a: Program, b: Program, former: Mapping[str, str]) -> dict[str, str]:
@@ -15,7 +16,7 @@ def equal_nodes(a: Program, b: Program, former: Mapping[str, str]) -> dict[str, 
     `former` pairs the paths of `b` with those of `a`.
     """
     # A chip's program has its integers, which its nodes do not show.
-    if type(a) is not Program or type(b) is not Program:
+    if type(a) is not Program or type(b) not in (Program, Variant):
         return {}
     return {p: former[p] for p in b.order if p in former and _compute_alike(a, former[p], b, p)}
 
@@ -47,10 +48,11 @@ def _compute_alike(a: Program, ours: str, b: Program, theirs: str) -> bool:
     if (x.node.type, x.input, x.output, x.window) != (y.node.type, y.input, y.output, y.window):
         return False
     if ours in a.dynamics:
-        return a.dynamics[ours].fingerprint() == b.dynamics[theirs].fingerprint()
+        one, other = a.dynamics[ours], b.dynamics[theirs]
+        return one is other or one.fingerprint() == other.fingerprint()
     if (ours in a.schedule.unbiased) != (theirs in b.schedule.unbiased):
         return False
     if ours in a.lags:
         return np.array_equal(a.lags[ours], b.lags[theirs])
     names = (name for name, spec in x.node.specs.items() if not spec.is_setting)
-    return all(tensors_equal(x[name], y[name]) for name in names)
+    return x is y or all(tensors_equal(x[name], y[name]) for name in names)

@@ -2,6 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -24,25 +25,28 @@ from nircli.simulate.program import Program
 class CompiledBackend:
     def __init__(self, program: Program) -> None:
         self.program, self._layers = program, Layers(program)
-        self._borrowed: set[str] = set()
 
     def borrow_layers(self, other: "CompiledBackend", equal: Mapping[str, str]) -> None:
         """Use the layers that another back end has for equal nodes."""
         self._layers.borrow(other._layers, equal)
-        self._borrowed.update(equal)
 
     def footprint(self) -> Footprint:
-        program = self.program
-        own = [path for path in program.order if path not in self._borrowed]
-        for path in own:
-            self._layers.load(path)
-        self._layers.before_the_start  # noqa: B018 (worked out now, before the threads start)
-        sizes = {path: prod(program.shape(path)) for path in own}
-        kept = sum(2 * sizes[path] for path in own if path in program.dynamics)
-        kept += sum(sizes[p] * int(program.lags[p].max() + 1) for p in own if p in program.lags)
-        products = sum(products_of(program.nodes[path]) for path in own)
-        stored = [size for path, size in sizes.items() if self._layers.is_stored(path)]
-        return Footprint(stored, kept=kept, is_compiled=True, takes_events=True, products=products)
+        return self._footprint
+
+    @cached_property
+    def _footprint(self) -> Footprint:
+        program, layers = self.program, self._layers
+        layers.load()
+        sizes = {path: prod(program.shape(path)) for path in program.order}
+        kept = sum(2 * sizes[path] for path in program.dynamics)
+        kept += sum(sizes[path] * int(lags.max() + 1) for path, lags in program.lags.items())
+        return Footprint(
+            [size for path, size in sizes.items() if layers.is_stored(path)],
+            kept=kept,
+            is_compiled=True,
+            takes_events=True,
+            products=sum(map(products_of, program.nodes.values())),
+        )
 
     def start(self, samples: int, needs: Needs) -> "CompiledState":
         return CompiledState(self._layers, samples, needs)

@@ -36,7 +36,7 @@ class Layers:
     def __init__(self, program: Program) -> None:
         self.program, self.reference = program, NumpyBackend(program)
         self._weights: dict[str, Weights] = {}
-        self._neurons: dict[tuple[str, Order], NeuronLayer] = {}
+        self._neurons: dict[str, dict[Order, NeuronLayer]] = {p: {} for p in program.dynamics}
         self._parameters: dict[str, Array] = {}
 
     @cached_property
@@ -54,25 +54,27 @@ class Layers:
         # A back end of its own, so that its copy of the weights is not kept.
         return NumpyBackend(self.program).before_the_start
 
-    def load(self, path: str) -> None:
-        """Read a node's weights, and refuse those that cannot be run."""
-        if self.has_compiled_weights(path):
-            self.weights(path)
-            return
-        self.reference.layer(path)
-        resolved = self.program.nodes[path]
-        for name in {"scale", "threshold"} & resolved.node.specs.keys():
-            if path not in self._parameters:
-                self._parameters[path] = values_of(resolved, name)
+    def load(self) -> None:
+        """Read all that a run needs from the file, and refuse values that cannot be run."""
+        for path in self.program.order:
+            if self.has_compiled_weights(path):
+                self.weights(path)
+            elif path not in self.program.dynamics:
+                self.reference.layer(path)
+                resolved = self.program.nodes[path]
+                for name in {"scale", "threshold"} & resolved.node.specs.keys():
+                    self._parameters[path] = values_of(resolved, name)
+        self.before_the_start  # noqa: B018 (worked out now, before the threads start)
 
     def borrow(self, other: "Layers", equal: Mapping[str, str]) -> None:
-        """Use the weights that another program has for equal nodes."""
+        """Use the layers that another program has for equal nodes."""
         for path, theirs in equal.items():
             if self.has_compiled_weights(path):
                 self._weights[path] = other.weights(theirs)
+            elif path in self.program.dynamics:
+                self._neurons[path] = other._neurons[theirs]
             else:
                 self.reference.borrow_layers(other.reference, {path: theirs})
-                self.load(path)
 
     def has_compiled_weights(self, path: str) -> bool:
         resolved = self.program.nodes[path]
@@ -119,10 +121,10 @@ class Layers:
         return np.ravel(cast(Array, self.reference.layer(path).fan_out))
 
     def neurons(self, path: str, order: Order) -> NeuronLayer:
-        if (path, order) not in self._neurons:
-            program = self.program
-            self._neurons[path, order] = NeuronLayer(program.dynamics[path], order, program.dtype)
-        return self._neurons[path, order]
+        layers = self._neurons[path]
+        if order not in layers:
+            layers[order] = NeuronLayer(self.program.dynamics[path], order, self.program.dtype)
+        return layers[order]
 
     def parameter(self, path: str, order: Order) -> Array:
         """Return the one field of a Scale or a Threshold."""
