@@ -118,7 +118,7 @@ class Backend(Protocol):
     @property
     def program(self) -> "Program": ...
 
-    def footprint(self) -> Footprint:
-        """Load the weights, and say how much room a sample takes."""
+    def footprint(self, given: Collection[str] = ()) -> Footprint:
+        """Load the weights, and say how much room a sample takes without the `given` nodes."""
 
     def start(self, samples: int, needs: Needs) -> State: ...

@@ -19,7 +19,10 @@ _PRODUCT, _VALUE, _CALL = 2e-11, 7e-10, 8e-6
 # What it takes to load the compiler, and to compile the kernels of one node:
 _START_UP, _KERNEL = 0.15, 0.04
 _LONG_RUN = 4
-_TIP = "this run would be several times as quick after: pip install 'nircli[fast]'"
+_TIP = (
+    "the extra `fast` would make this run several times as quick: "
+    "`pip install '.[fast]'` in nir's source folder"
+)
 
 
 def backends_for(programs: Sequence[Program], samples: Samples) -> list[Backend]:

@@ -1,7 +1,7 @@
 """The reference back end: dense products and neuron steps in numpy."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, partial, reduce
 from math import prod
 
@@ -25,7 +25,6 @@ class NumpyBackend:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._layers: dict[str, Layer] = {}
-        self._borrowed: set[str] = set()
 
     def layer(self, path: str) -> Layer:
         if path not in self._layers:
@@ -37,11 +36,10 @@ class NumpyBackend:
     def borrow_layers(self, other: "NumpyBackend", equal: Mapping[str, str]) -> None:
         """Use the layers that another back end has for equal nodes."""
         self._layers |= {path: other.layer(theirs) for path, theirs in equal.items()}
-        self._borrowed.update(equal)
 
-    def footprint(self) -> Footprint:
+    def footprint(self, given: Collection[str] = ()) -> Footprint:
         program = self.program
-        own = [path for path in program.order if path not in self._borrowed]
+        own = [path for path in program.order if path not in given]
         layers = [self.layer(path) for path in own]
         self.before_the_start  # noqa: B018 (worked out now, before the threads start)
         weights = [program.nodes[p]["weight"] for p in own if program.is_a(p, Family.WEIGHTS)]

@@ -62,7 +62,7 @@ def _compiled_sizes(footprints: Sequence[Footprint], steps: int, samples: int) -
     passing = [max(1, sum(each.sizes)) for each in footprints]
     rows = min(
         _COMPILED_VALUES // max(passing),
-        4 * _COMPILED_VALUES // sum(passing),
+        2 * _COMPILED_VALUES // sum(passing),
         _MOST_PRODUCTS // max(1, sum(each.products for each in footprints)),
     )
     kept = max(1, sum(each.kept for each in footprints))

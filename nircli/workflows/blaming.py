@@ -22,7 +22,10 @@ _VARIANTS_AT_ONCE = 8
 def blame_of(
     a: Setup, b: Setup, changed: Mapping[str, str | None], samples: Samples, answers: Answers
 ) -> tuple[Blame, ...]:
-    """Return the most harmful first. `changed` has each node's partner in B, if it has one."""
+    """Return the most harmful first. `changed` has each node's partner in B, if it has one.
+
+    `answers` are A's own.
+    """
     found = {path: Blame(path) for path in changed}
     paths = list(changed)
     # The layers before a swapped node run once for all, so a variant costs about half a run.
@@ -34,7 +37,7 @@ def blame_of(
             if variant := _variant(a, b, path, changed[path]):
                 variants[path] = new_backend(variant)
         if variants:
-            found |= _run_variants(a, first, variants, samples)
+            found |= _run_variants(a, first, variants, samples, answers)
     return tuple(sorted(found.values(), key=_harm))
 
 
@@ -54,25 +57,26 @@ def _variant(a: Setup, b: Setup, path: str, partner: str | None) -> Program | No
 
 
 def _run_variants(
-    a: Setup, first: Backend, variants: Mapping[str, Backend], samples: Samples
+    a: Setup, first: Backend, variants: Mapping[str, Backend], samples: Samples, answers: Answers
 ) -> dict[str, Blame]:
     own, scoring = Job(first, a.scoring.signals), a.scoring
-    answers = Answers(own, scoring)
+    # A's answers again, since the first ones may be from the other kind of back end.
+    ours = Answers(own, scoring)
     watching = {}
     for path, backend in variants.items():
         same_paths = {each: each for each in backend.program.nodes}
         equal = equal_nodes(a.program, backend.program, same_paths)
+        shared = shared_nodes(a.program, backend.program, equal)
         try:
             share_weights(backend, first, equal)
             backend.footprint()
         except NirError:
             continue
-        shared = shared_nodes(a.program, backend.program, equal)
         job = Job(backend, scoring.signals, shared=shared, may_fail=True)
         differences = Differences(own, Pairing(job, same_paths), scoring.signals)
         watching[path] = job, Answers(job, scoring), differences
     jobs = [job for job, _, _ in watching.values()]
-    observers: list[Observer] = [answers]
+    observers: list[Observer] = [ours]
     for _, theirs, differences in watching.values():
         observers += theirs, differences
     drive([own, *jobs], samples, observers)
@@ -80,9 +84,8 @@ def _run_variants(
     for path, (job, theirs, differences) in watching.items():
         if job.error is None:
             same = not any(each.first for each in differences.divergences.values())
-            found[path] = Blame(
-                path, answers.agreement(theirs), theirs.accuracy(samples.labels), same
-            )
+            accuracy = (answers if same else theirs).accuracy(samples.labels)
+            found[path] = Blame(path, ours.agreement(theirs), accuracy, same)
     return found
 
 

@@ -1,8 +1,7 @@
 """The compiled `Backend`."""
 
 from collections import ChainMap
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping
 from math import prod
 from typing import Any
 
@@ -30,22 +29,18 @@ class CompiledBackend:
         """Use the layers that another back end has for equal nodes."""
         self._layers.borrow(other._layers, equal)
 
-    def footprint(self) -> Footprint:
-        return self._footprint
-
-    @cached_property
-    def _footprint(self) -> Footprint:
+    def footprint(self, given: Collection[str] = ()) -> Footprint:
         program, layers = self.program, self._layers
         layers.load()
-        sizes = {path: prod(program.shape(path)) for path in program.order}
-        kept = sum(2 * sizes[path] for path in program.dynamics)
-        kept += sum(sizes[path] * int(lags.max() + 1) for path, lags in program.lags.items())
+        sizes = {path: prod(program.shape(path)) for path in program.order if path not in given}
+        kept = sum(2 * size for path, size in sizes.items() if path in program.dynamics)
+        kept += sum(sizes.get(path, 0) * int(x.max() + 1) for path, x in program.lags.items())
         return Footprint(
             [size for path, size in sizes.items() if layers.is_stored(path)],
             kept=kept,
             is_compiled=True,
             takes_events=True,
-            products=sum(map(products_of, program.nodes.values())),
+            products=sum(products_of(program.nodes[path]) for path in sizes),
         )
 
     def start(self, samples: int, needs: Needs) -> "CompiledState":

@@ -35,6 +35,7 @@ class Layers:
 
     def __init__(self, program: Program) -> None:
         self.program, self.reference = program, NumpyBackend(program)
+        self._is_loaded = False
         self._weights: dict[str, Weights] = {}
         self._neurons: dict[str, dict[Order, NeuronLayer]] = {p: {} for p in program.dynamics}
         self._parameters: dict[str, Array] = {}
@@ -56,6 +57,8 @@ class Layers:
 
     def load(self) -> None:
         """Read all that a run needs from the file, and refuse values that cannot be run."""
+        if self._is_loaded:
+            return
         for path in self.program.order:
             if self.has_compiled_weights(path):
                 self.weights(path)
@@ -65,6 +68,7 @@ class Layers:
                 for name in {"scale", "threshold"} & resolved.node.specs.keys():
                     self._parameters[path] = values_of(resolved, name)
         self.before_the_start  # noqa: B018 (worked out now, before the threads start)
+        self._is_loaded = True
 
     def borrow(self, other: "Layers", equal: Mapping[str, str]) -> None:
         """Use the layers that another program has for equal nodes."""
