@@ -1,6 +1,6 @@
 """Programs that run a model on a chip's integers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -129,7 +129,7 @@ class _SpeckBackend:
         self.program, self._label = program, samples.label
         (self._floats,) = backends_for([program.integers], samples)
 
-    def footprint(self) -> Footprint:
+    def footprint(self, given: Collection[str] = ()) -> Footprint:
         return self._floats.footprint()
 
     def start(self, samples: int, needs: Needs) -> State:

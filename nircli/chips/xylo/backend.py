@@ -1,6 +1,6 @@
 """Running a model on Xylo's integers, as a back end for `drive`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from math import prod
 from typing import Protocol, SupportsInt
 
@@ -51,7 +51,7 @@ class XyloBackend:
             for path, source, target in connections
         }
 
-    def footprint(self) -> Footprint:
+    def footprint(self, given: Collection[str] = ()) -> Footprint:
         network = self.network
         sizes = [prod(self.program.shape(path)) for path in self.program.order]
         return Footprint([network.size, *sizes], kept=10 * network.size)
