@@ -27,7 +27,7 @@ def full_text(result: object) -> str:
     try:
         with _reopened(view.models):
             return plain(view.lines()).strip("\n")
-    except NirError as error:
+    except Exception as error:
         return f"{short_text(result)}\n{_reason(error)}"
 
 
@@ -95,5 +95,5 @@ def _largest_to_read(models: Iterable[Graph]) -> float:
 
 
 def _reason(error: Exception) -> str:
-    lines = error.lines() if isinstance(error, NirError) else [f"cannot draw this: {error!r}"]
+    lines = error.lines() if isinstance(error, NirError) else [f"cannot show this: {error!r}"]
     return "\n".join(printable(line) for line in lines)

@@ -25,7 +25,8 @@ from nircli.workflows.results import Run
 
 # A page in a notebook reads no more of a result's tensors than this.
 MOST_BYTES_READ = 24 << 20
-_WIDTH = 80
+# The browser breaks the lines of a page.
+_WIDTH, _WIDTH_IN_A_PAGE = 80, 10_000
 
 
 class View(Protocol):
@@ -88,29 +89,30 @@ class _EditView:
     def lines(self) -> list[Line]:
         report = self._edit.report()
         lines = [] if report.same else diff_lines(report, _WIDTH, header=False)
-        return [*lines, *self._remarks()] or [line("nothing to change")]
+        return [*lines, *self._remarks(_WIDTH)] or [line("nothing to change")]
 
     def page(self, limits: Limits) -> str:
-        edit = self._edit
+        edit, remarks = self._edit, self._remarks(_WIDTH_IN_A_PAGE)
         if self._new_bytes() <= MOST_BYTES_READ:
-            return edit_page(edit.report(), self._remarks(), limits)
+            return edit_page(edit.report(), remarks, limits)
         kept = {node for _, node in edit.before.walk()}
         changed = [path for path, node in edit.after.walk() if node not in kept]
         advice = line("This edit is too large to compare here. print() lists its changes.")
         return text_page(
             edit.after,
             changed,
-            [*self._remarks(), advice],
+            [*remarks, advice],
             command="edit",
             verdict="Edited",
             summary=f"{counted(len(changed), 'node')} new or changed",
+            mark_means="new or changed",
             limits=limits,
         )
 
-    def _remarks(self) -> list[Line]:
-        lines = note_lines(self._edit.notes, _WIDTH)
+    def _remarks(self, width: int) -> list[Line]:
+        lines = note_lines(self._edit.notes, width)
         if self._behaviour:
-            lines += behaviour_lines(self._behaviour, _WIDTH, is_brief=False, verbose=False)
+            lines += behaviour_lines(self._behaviour, width, is_brief=False, verbose=False)
         return lines
 
     def _new_bytes(self) -> int:
@@ -179,8 +181,8 @@ class _CheckView:
     def page(self, limits: Limits) -> str:
         result = self._result
         assert result.graph is not None
-        # The page has its own heading, and breaks its own lines.
-        findings = list(check.result_lines(result, width=10_000))[1:-1]
+        # The first line is the file's name, which the page has as its heading.
+        findings = list(check.result_lines(result, _WIDTH_IN_A_PAGE))[1:-1]
         return text_page(
             result.graph,
             [finding.node for finding in result.findings],
@@ -188,5 +190,6 @@ class _CheckView:
             command="check",
             verdict="Fails" if result.failed else "Passes",
             summary=check.verdict([result], None),
+            mark_means="has a finding",
             limits=limits,
         )

@@ -43,7 +43,8 @@ class ValuePattern(NamedTuple):
     """One rule that explains a whole change, with its one figure where it has one.
 
     The figure is a `factor`, an `offset`, a grid's `step`, decimal `places`, or the
-    `precision` of a narrower float. It `follows_pruning` if it leaves out values that became 0.
+    `precision` of a narrower float. With `follows_pruning`, the rule holds only for the values
+    that did not become 0.
     """
 
     name: str
@@ -59,8 +60,9 @@ class Element(NamedTuple):
 
 @dataclass(frozen=True)
 class Statistics:
-    """`max_abs` is None for text, and where a changed value is or was NaN or infinite.
+    """How much a tensor changed.
 
+    `max_abs` is None for text, and where a changed value is or was NaN or infinite.
     `relative` is ‖new − old‖ / ‖old‖. It and `cosine` are None where they have no meaning.
     """
 
@@ -98,7 +100,7 @@ class Change:
     origin: "Route | None" = None
 
     def is_a_difference(self, by: By) -> bool:
-        """By structure, a renamed port is listed only so that it can fail, and is no difference."""
+        """By structure, a renamed port is no difference. It is listed so that it can fail."""
         return by is not By.STRUCTURE or self.kind is not Kind.NODE_RENAMED
 
     @property
@@ -117,7 +119,9 @@ class Change:
             data |= {"relative": counted.relative, "cosine": counted.cosine}
         if self.pattern:
             data["pattern"] = self.pattern.name
-            data.update([self.pattern.figure] if self.pattern.figure else [])
+            if self.pattern.figure:
+                name, value = self.pattern.figure
+                data[name] = value
         return data
 
     def __repr__(self) -> str:
@@ -142,8 +146,9 @@ class CaveatKind(StrEnum):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(ShowsItself):
-    """`pairs` maps the path of every paired node in `a` to its path in `b`, the root's included.
+    """All differences between two models.
 
+    `pairs` maps the path of every paired node in `a` to its path in `b`, the root's included.
     With `options.flatten`, `a` and `b` are the flattened graphs; by function, the layers alone.
     """
 
@@ -167,7 +172,7 @@ class Report(ShowsItself):
         return any(map(self.fails_on, ChangeClass))
 
     def fails_on(self, kind: ChangeClass) -> bool:
-        """Models that were to be run and could not be never pass."""
+        """Return whether this class fails. If the models could not be run, behaviour fails."""
         if kind is ChangeClass.BEHAVIOUR and self.behaviour and self.behaviour.obstacle:
             return True
         return kind in self.options.fail_on and any(c.change_class is kind for c in self.changes)
@@ -179,7 +184,9 @@ class Report(ShowsItself):
     def moved_most(self, most: int = 3) -> list[Change]:
         """Return the parameters with the greatest relative change, if there is more than one."""
         moved = [c for c in self.changes if c.relative and c.change_class is ChangeClass.VALUES]
-        return sorted(moved, key=lambda c: -(c.relative or 0))[:most] if moved[1:] else []
+        if len(moved) < 2:
+            return []
+        return sorted(moved, key=lambda change: -(change.relative or 0))[:most]
 
     def to_dict(self) -> dict[str, Any]:
         """The report as `nir diff --format json` prints it."""

@@ -69,12 +69,12 @@ class Graph(ShowsItself, Node):
 
     @cached_property
     def users(self) -> Mapping[str, list[str]]:
-        """For each name at this level, missing ones too, the target of each edge from it."""
+        """The targets of the edges from each name at this level, even if no node has it."""
         return self._neighbours(0, 1)
 
     @cached_property
     def producers(self) -> Mapping[str, list[str]]:
-        """For each name at this level, missing ones too, the source of each edge into it."""
+        """The sources of the edges into each name at this level, even if no node has it."""
         return self._neighbours(1, 0)
 
     def _neighbours(self, near: int, far: int) -> dict[str, list[str]]:
@@ -104,7 +104,7 @@ class Graph(ShowsItself, Node):
         return [name for name in self.order if self.nodes[name].type == OUTPUT]
 
     def walk(self) -> Iterator[tuple[str, Node]]:
-        """(path, node) at every depth, in dataflow order, each subgraph before its contents.
+        """Yield (path, node) at every depth in dataflow order, each subgraph before its contents.
 
         A bare root yields itself, with the empty path; a root graph does not.
         """
@@ -120,7 +120,7 @@ class Graph(ShowsItself, Node):
                 yield from node._walk(join(path, name))
 
     def levels(self, path: str = "") -> Iterator[tuple[str, "Graph"]]:
-        """(path, graph) for this graph and every subgraph."""
+        """Yield (path, graph) for this graph and every subgraph."""
         yield path, self
         if any(isinstance(node, Graph) for node in self.nodes.values()):
             for name in self.order:
@@ -134,7 +134,7 @@ class Graph(ShowsItself, Node):
                 yield join(path, source), join(path, target)
 
     def split(self, path: str) -> tuple[str, str]:
-        """(the path of the graph that holds this node, its name). A name may itself have a `/`."""
+        """Return the path of the node's graph, and the node's name, which may contain a `/`."""
         return self._locate(path)[1:]
 
     def _locate(self, path: str) -> tuple["Graph", str, str]:

@@ -72,8 +72,9 @@ def text_page(
     text: Sequence[Line],
     *,
     command: str,
-    verdict: str = "",
+    verdict: str,
     summary: str,
+    mark_means: str,
     limits: Limits,
 ) -> str:
     """Return a page with the picture of a model beside terminal text. It reads no weights."""
@@ -83,6 +84,7 @@ def text_page(
         picture=page.picture(model_drawing(graph, marked), lambda box: None),
         verdict=verdict,
         summary=summary,
+        mark_means=mark_means,
         totals=_totals(graph),
         terminal_text=terminal_html(text),
     )

@@ -51,6 +51,7 @@ class Sheet:
     picture: Picture
     summary: str
     verdict: str = ""
+    mark_means: str = "matched"
     notes: Sequence[str] = ()
     totals: Sequence[tuple[str, str]] = ()
     terminal_text: Markup | None = None

@@ -17,8 +17,8 @@ def terminal_html(lines: Iterable[Line]) -> Markup:
         row = Markup()
         for text, style, _ in line.render(console):
             row += Markup('<span class="{}">{}</span>').format(_classes(style or Style()), text)
-        rows.append(row)
-    return Markup("\n").join(rows)
+        rows.append(Markup('<span class="line">{}\n</span>').format(row))
+    return Markup().join(rows)
 
 
 def _classes(style: Style) -> str:
