@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from nircli.frameworks.trainers import FORMAT
 from nircli.printable import shell_word
 from nircli.render.runs import moment_text, share
 from nircli.render.wording import counted
@@ -18,8 +19,8 @@ def expectation_texts(expect: Expectation) -> list[str]:
         under = f"with {flags_text(expect.lag_flags)}, " if expect.lag_flags else ""
         said.append(f"{under}the recording is the same but {counted(expect.lag, 'step')} late")
     if expect.flags is not None:
-        others = expect.matches[1:]
-        also = f" (and so does a reading of {' or '.join(others)})" if others else ""
+        others = [name for name in expect.matches[1:] if name != FORMAT]
+        also = f" (so does a reading of {' or '.join(others)})" if others else ""
         said.append(f"{flags_text(expect.flags)} reproduces it{also}")
     elif not expect.lag:
         ours, theirs = (_level(expect, rate) for rate in expect.rates)

@@ -53,7 +53,7 @@ def assumption_text(reading: Reading) -> str | None:
         other = origin.also[0]
         title = load_trainer(other).framework.title
         return f"this is assumed: {title} writes the same file (--trained-in {other})"
-    what = "its other defaults are" if reading.resets else "its default neurons are"
+    what = "that framework is" if reading.resets else "its default neurons are"
     return f"{what} assumed (if not: {origin.other_choice})"
 
 

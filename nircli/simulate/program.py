@@ -65,6 +65,10 @@ class Program:
         """Return a program of the same kind for a changed circuit."""
         return program_under(circuit, reading)
 
+    def shown_threshold(self, path: str) -> Array | None:
+        """Return a layer's threshold in the units of the membranes that a run gives."""
+        return self.dynamics[path].threshold
+
     def is_a(self, path: str, family: Family) -> bool:
         return self.nodes[path].node.is_a(family)
 

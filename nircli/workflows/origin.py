@@ -17,11 +17,13 @@ from nircli.model.ops import Op, SetFields
 from nircli.model.primitives import Family
 from nircli.model.tensor import ArrayTensor, Tensor
 from nircli.rewrite.edit import Edit
+from nircli.data.samples import Samples
+from nircli.simulate.backend import Backend
 from nircli.simulate.choosing import backends_for
 from nircli.simulate.drive import Job, drive
 from nircli.simulate.scoring import Scoring
 from nircli.workflows.evidence import NoEvidence
-from nircli.workflows.expecting import Match, load_recordings
+from nircli.workflows.expecting import Match, Recordings, load_recordings
 from nircli.workflows.preparing import Setup, runnable, samples_for, set_up
 from nircli.workflows.results import Expectation
 from nircli.workflows.searching import search_readings
@@ -116,16 +118,28 @@ def origin_of(root: Graph, request: OriginRequest) -> OriginReport:
 def _search(setup: Setup, request: OriginRequest) -> tuple[Expectation, ReadingOptions]:
     samples = samples_for(setup, request.data)
     recordings = load_recordings(request.expect, setup.program, samples, request.data)
-    (backend,) = backends_for([setup.program], samples)
-    job = Job(backend, list(recordings))
-    drive([job], samples, [match := Match(job, recordings)])
+    backend, match = _compared(setup, samples, recordings)
+    title = f"cannot tell the origin of {setup.label}"
     if not any(match.rates(signal)[1] for signal in recordings):
         raise NoEvidence(
-            f"cannot tell the origin of {setup.label}",
+            title,
             "the recording is 0 throughout, which many readings would give",
             hint="input on which the model fires, or --expect NODE=FILE for a layer that does",
         )
+    if match.matching_lags():
+        for name, other in setup.other_origins().items():
+            if _compared(other, samples, recordings)[1].matching_lags():
+                cause = f"{setup.program.framework.name} and {name} both give this recording"
+                raise NoEvidence(title, cause, hint="a longer recording, or --trained-in NAME")
     return search_readings(setup, backend, samples, match, as_trained_only=True)
+
+
+def _compared(setup: Setup, samples: Samples, recordings: Recordings) -> tuple[Backend, Match]:
+    (backend,) = backends_for([setup.program], samples)
+    job = Job(backend, list(recordings))
+    match = Match(job, recordings)
+    drive([job], samples, [match])
+    return backend, match
 
 
 def origin_edit(root: Graph, request: OriginRequest, report: OriginReport) -> Edit:

@@ -134,7 +134,7 @@ def import_obstacle(root: Graph, framework: Framework) -> Finding | None:
     """Return why the real importer would not run the file as it is laid out, if it would not."""
     if not (framework.is_importer and framework.quirks):
         return None
-    from nircli.rules.importers.predicting import importer_findings
+    from nircli.rules.importing import importer_findings
 
     found = importer_findings(root, CheckedModel(root).fixed, framework)
     return next((each for each in found if each.effect in (Effect.REFUSED, Effect.DROPPED)), None)

@@ -1,5 +1,8 @@
 """`nir run` against models as they run in training, after each framework's own exporter."""
 
+import os
+import re
+import site
 import subprocess
 from pathlib import Path
 
@@ -7,7 +10,7 @@ import numpy as np
 import pytest
 
 import nircli
-from tests.frameworks.calling import REAL
+from tests.frameworks.calling import REAL, ROOT
 
 COUNT = 60
 TRAINERS = ("snntorch", "norse", "sinabs", "rockpool", "spikingjelly", "spyx")
@@ -36,3 +39,22 @@ def test_an_export_gives_the_spikes_of_training(framework):
     print(
         f"\n{framework}: {without_flags} of {COUNT} without a flag, {after_origin} after `origin`"
     )
+
+
+BEFORE_THE_EXAMPLE = """
+import site, sys
+for folder in sys.argv[1:]:
+    site.addsitedir(folder)
+import snntorch, torch
+torch.manual_seed(0)
+cell = snntorch.Leaky(torch.full((5,), 0.9), torch.ones(5), reset_mechanism="zero", init_hidden=True)
+net, x = torch.nn.Sequential(torch.nn.Linear(8, 5), cell), 3 * torch.rand(30, 4, 8)
+"""
+
+
+def test_the_manuals_end_of_a_training_script():
+    (example,) = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/run.md").read_text("utf-8"), re.M | re.S)
+    # The packages that nir needs come last, from the environment of the tests.
+    command = [REAL[0], "-c", BEFORE_THE_EXAMPLE + example, *site.getsitepackages()]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    assert nircli.load("model.nir")["1"].fields["metadata/nir_reset"].text() == "zero"

@@ -12,7 +12,7 @@ from nircli.cli.support.editing import Destination, carry_out, edit_options
 
 _EXAMPLES = """
     nir convert model.nir --to norse -o ported.nir
-    nir convert model.nir --to xylo-audio3 --input x.npy --labels y.npy -o chip.nir
+    nir convert m.nir --to xylo-audio3 --input x.npy --labels y.npy -o chip.nir
     nir convert model.nir --from rockpool --to nir -o plain.nir
 """
 

@@ -28,16 +28,13 @@ def origin_lines(report: OriginReport, width: int, has_advice: bool) -> Iterator
     """Yield a line for each choice: what it is, and how that is known."""
     yield line((report.file, STRONG))
     for name, value, source in _rows(report):
-        start = line(f"  {name}".ljust(_INDENT), (value, STRONG), ", ")
-        yield from wrapped(start, source, width, _INDENT, NOTICE if "assumed" in source else QUIET)
+        start = line(f"  {name}".ljust(_INDENT), (value, STRONG), " ")
+        yield from wrapped(start, f"({source})", width, _INDENT, NOTICE if "assumed" in source else QUIET)
     trainer, expect = report.reading.trainer, report.expect
     if expect and report.failed:
         yield from expectation_lines(expect, width)
     elif expect:
         yield from wrapped(line(), f"this reproduces {expect.label} exactly", width, 2, ADDED)
-        if others := expect.matches[1:]:
-            text = f"so does a reading of {listing(others)}; give --trained-in if it was that"
-            yield from wrapped(line(("note: ", NOTICE)), text, width, 6)
     if trainer and trainer.loses and (report.failed or not expect):
         text = f"{trainer.framework.title}'s exporter leaves out {listing(trainer.loses)}"
         yield from wrapped(line(("note: ", NOTICE)), text, width, 6)
@@ -55,7 +52,7 @@ def _rows(report: OriginReport) -> Iterator[tuple[str, str, str]]:
     elif origin.is_converted:
         yield "runs like", f"{title}'s importer", "recorded by `nir convert`"
     elif origin.framework is None:
-        source = _FOUND if is_found else "so it runs by the format's equations"
+        source = _FOUND if is_found else "it runs by the format's equations"
         yield "framework", "the format's equations" if is_found else "not known", source
     else:
         source = _FOUND if is_found else origin.basis.value
@@ -64,7 +61,9 @@ def _rows(report: OriginReport) -> Iterator[tuple[str, str, str]]:
             source += "".join(f"; {name} writes the same file" for name in origin.also)
         yield "framework", "+".join((title, *origin.options)), source
     dt, reason = reading.time_step
-    source = REASONS.get(reason) or f"{title}'s own"
+    source = REASONS.get(reason) or f"{title}'s default"
+    if is_found and report.expect and "--dt" in (report.expect.flags or ()):
+        source = _FOUND
     yield "time step", "each layer's own" if dt is None else f"{dt:g}", source
     if layers := report.spiking_layers():
         if is_found:
@@ -74,7 +73,7 @@ def _rows(report: OriginReport) -> Iterator[tuple[str, str, str]]:
             if len(reading.resets) < len(layers):
                 source += f" for {listing(reading.resets, 3)}"
         elif origin and origin.basis is Basis.RECOGNISED:
-            source = f"assumed, as {title}'s default"
+            source = f"assumed: {title}'s default"
         else:
             source = f"{title}'s default"
         yield "reset", by_layer({path: _reset(each) for path, each in layers.items()}), source
