@@ -11,9 +11,10 @@ from math import ceil, inf, prod
 import numpy as np
 
 from nircli.equivalence.tolerance import FLOAT32_ROUNDING, cancelled_in
+from nircli.frameworks.trainers import FORMAT, load_trainer
 from nircli.model.blocks import Shape
 from nircli.model.node import Node
-from nircli.model.primitives import INPUT, OUTPUT, Family
+from nircli.model.primitives import INPUT, OUTPUT
 from nircli.model.resolve import Resolved
 from nircli.model.shape_rules import Window
 from nircli.model.tensor import Array
@@ -236,8 +237,8 @@ def is_linear(node: Node) -> bool:
 
 
 def lacks_an_entry(node: Node) -> bool:
-    """Return whether this is a primitive of which the table does not say whether it is linear."""
-    is_listed = node.type in LINEAR_FACTORS or node.is_a(Family.NEURON)
+    """Return whether this is a primitive that neither the table nor the format's file has."""
+    is_listed = node.type in LINEAR_FACTORS or node.type in load_trainer(FORMAT).framework.neurons
     return node.primitive is not None and not is_listed
 
 

@@ -29,19 +29,19 @@ def box_shape(box: Slices) -> Shape:
 
 
 def boxes(shape: Shape, chunks: Shape | None = None) -> Iterator[Slices]:
-    """Boxes that cover `shape` and do not cut through a chunk. Without chunks, in row order."""
+    """Return boxes that cover `shape` and cut no chunk. Without chunks they are in row order."""
     return _tile(shape, _grow(shape, chunks or (1,) * len(shape), BLOCK_SIZE))
 
 
 def row_major_boxes(shape: Shape, chunks: Shape | None = None) -> Iterator[Slices]:
-    """Boxes whose values, one box after another, are the tensor's in row-major order."""
+    """Return boxes whose values, one box after another, are the tensor's in row-major order."""
     band = chunks[0] * prod(shape[1:]) if chunks else 1
     size = min(max(band, BLOCK_SIZE // max(band, 1) * band), max(_BAND_SIZE, BLOCK_SIZE))
     return _tile(shape, _grow(shape, (1,) * len(shape), size))
 
 
 def _grow(shape: Shape, unit: Shape, size: int) -> Shape:
-    """The largest multiple of `unit` with at most `size` values, grown from the last axis."""
+    """Return the largest multiple of `unit` with at most `size` values, last axis first."""
     sides = [max(1, min(side, length)) for side, length in zip(unit, shape, strict=True)]
     for axis in reversed(range(len(shape))):
         sides[axis] = max(1, min(shape[axis], sides[axis] * max(1, size // prod(sides))))
@@ -63,7 +63,7 @@ def _tile(shape: Shape, sides: Shape) -> Iterator[Slices]:
 def in_parallel(
     work: Callable[[_Item], _Result], items: Iterable[_Item], threads: int = _THREADS
 ) -> Iterator[_Result]:
-    """Like `map`, on threads, and never more than a few results ahead of the reader."""
+    """Do as `map` does, on threads. It works only a few results ahead of its caller."""
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2 or threads == 1:

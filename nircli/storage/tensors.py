@@ -24,7 +24,7 @@ from nircli.storage.chunks import (
 )
 from nircli.storage.source import Source, decode
 
-_GLANCE_SIZE = 4096
+_SMALL_READ = 4096
 
 
 def dtype_name(dtype: np.dtype[Any]) -> str:
@@ -48,7 +48,7 @@ def _label_texts(labels: Mapping[str | bytes, int]) -> dict[str, int]:
 
 
 def plain_values(stored: Any, shape: Shape, dtype: str, file: h5py.File) -> Array:
-    """What h5py read, as `Tensor.read` gives it: native numbers, or the text of each element."""
+    """Return what h5py read as `Tensor.read` must: native numbers, or each element's text."""
     if dtype in NUMERIC_DTYPES:
         return np.asarray(stored, dtype).reshape(shape)
     texts = np.empty(shape, object)
@@ -63,15 +63,15 @@ def plain_values(stored: Any, shape: Shape, dtype: str, file: h5py.File) -> Arra
         elif labels:
             texts[index] = label_of.get(int(element), str(element))
         else:
-            texts[index] = _spelled(element, file)
+            texts[index] = _as_text(element, file)
     return texts
 
 
-def _spelled(element: Any, file: h5py.File) -> str:
+def _as_text(element: Any, file: h5py.File) -> str:
     if isinstance(element, np.ndarray | np.generic) and not isinstance(element, np.inexact):
         element = element.tolist()
     if isinstance(element, list | tuple):
-        return "(" + ", ".join(_spelled(part, file) for part in element) + ")"
+        return "(" + ", ".join(_as_text(part, file) for part in element) + ")"
     if isinstance(element, h5py.Reference):
         return str(file[element].name) if element else "nothing"
     if isinstance(element, float | complex | np.inexact):
@@ -89,7 +89,7 @@ class StoredTensor(Tensor):
 
 
 class SmallTensor(StoredTensor):
-    """Read while the file was walked, since opening it again would cost more than reading."""
+    """A tensor that was read with the file, since opening it again would cost more than that."""
 
     __slots__ = ("_content",)
 
@@ -105,7 +105,7 @@ class SmallTensor(StoredTensor):
         self._content = content
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Several times quicker than pickle's way with slots, for a walk in several processes."""
+        """Pickle it quickly, for a file that several processes read. Slots alone are slow."""
         return SmallTensor, (self.source, self.place, self.shape, self.dtype, self._content)
 
     @property
@@ -147,9 +147,9 @@ class LargeTensor(StoredTensor):
         shape, layout = box_shape(box), self._layout()
         nbytes = self.nbytes // self.size * prod(shape)
         progress.advance(nbytes)
-        # A glance at one corner is not worth listing every chunk.
-        is_glance = prod(shape) <= min(_GLANCE_SIZE, self.size // 100)
-        if layout.gzip and not is_glance and (places := self._places(layout.gzip, box)):
+        # To read one small corner, it is not worth listing every chunk.
+        is_small = prod(shape) <= min(_SMALL_READ, self.size // 100)
+        if layout.gzip and not is_small and (places := self._places(layout.gzip, box)):
             with self.source.reading(self.place, nbytes):
                 return layout.gzip.inflate(box, read_chunks(self.source.descriptor, places))
         if layout.plain and nbytes:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nircli.circuit.circuit import Circuit
+from nircli.circuit.circuit import Circuit, lower
 from nircli.compare.function import diff_circuits
 from nircli.compare.options import By, Options
 from nircli.equivalence.factors import lacks_an_entry
@@ -30,6 +30,8 @@ def simplified(root: Graph) -> Edit:
         if lacks_an_entry(node):
             cause = f"{path}: nir has no rule for what a {node.type} computes"
             raise NirError(title, cause, hint=_HINT)
+    if lower(root).loose_edges:
+        raise NirError(title, "some of its edges name no node", hint="`nir fix` first")
     edit = _edit(root, set())
     if edit.after is root:
         return edit

@@ -49,3 +49,9 @@ def test_a_large_tensor_is_rounded_alike_whether_or_not_it_is_kept(bits, room, m
     step = 8 / (2 ** (bits - 1) - 1)
     found = nircli.quantize(model, bits)["fc"].fields["weight"].read()
     assert np.array_equal(found, (np.rint(weight.astype("f8") / step) * step).astype(found.dtype))
+
+
+def test_an_edge_to_no_node_may_hide_an_input_and_so_rules_out_whole_numbers():
+    tree = chain(3, fc=affine(3, 3), n=lif(3))
+    tree["edges"].append(("gone", "n"))
+    assert "no whole numbers: some edges name no node" in said(tree)

@@ -21,7 +21,7 @@ _EXAMPLES = """
     "--node", "nodes", multiple=True, metavar="SELECTOR", help="Only these layers or weights."
 )
 @click.option(
-    "--integers", is_flag=True, help="Store whole numbers, and scale voltages and bias to fit."
+    "--integers", is_flag=True, help="Store whole weights, and scale voltages and bias to fit."
 )
 @edit_options
 def command(
@@ -30,7 +30,8 @@ def command(
     """Put the weights into each neuron layer on one even grid.
 
     The grid is symmetric about 0. Each layer's error is that of its weights, relative to their
-    norm; `nir diff --run` says what it costs.
+    norm; `nir diff --run` says what it costs. Biases and thresholds are never rounded. For the
+    integers of a real chip, use `nir convert --to CHIP`.
     """
     from nircli.rewrite.passes.quantize import quantize
     from nircli.storage.reader import read_graph

@@ -23,25 +23,25 @@ class Lengths(NamedTuple):
 
 
 def block_lengths(old: Array, new: Array, gaps: Array) -> Lengths:
-    """All three are flat."""
+    """Return the lengths of one block. All three arrays are flat."""
     with np.errstate(all="ignore"):
         if old.dtype == new.dtype == gaps.dtype == np.float32 and old.size >= _LEAST_FOR_FLOAT32:
             squares = [float(each @ each) for each in (old, new, gaps)]
             if all(_SAFE_LOW < square < _SAFE_HIGH for square in squares):
                 a, b, gap = map(sqrt, squares)
                 return Lengths(a, b, gap, float(old @ new) / a / b)
-        (a, along_a), (b, along_b), (gap, _) = map(_polar, (old, new, gaps))
+        (a, along_a), (b, along_b), (gap, _) = map(_length_and_direction, (old, new, gaps))
         return Lengths(a, b, gap, float(along_a @ along_b))
 
 
 def resting_lengths(values: Array) -> Lengths:
     with np.errstate(all="ignore"):
-        length = _polar(values)[0]
+        length = _length_and_direction(values)[0]
     return Lengths(length, length, 0.0, 1.0)
 
 
-def _polar(values: Array) -> tuple[float, Array]:
-    """Return the length and the direction. Values are scaled first, so that no square overflows."""
+def _length_and_direction(values: Array) -> tuple[float, Array]:
+    """Return both, scaling the values first so that no square overflows."""
     values = values.astype(np.float64)
     if not (largest := float(np.abs(values).max())):
         return 0.0, values

@@ -1,7 +1,7 @@
 """Naming the one rule that explains a whole tensor's change.
 
 Each rule is first tried on the small sample that `measure` kept, so a retrained tensor is not read
-again. A rule that survives is then verified on every value.
+again. A rule that fits the sample is then verified on every value.
 """
 
 from collections.abc import Callable, Iterator
@@ -55,13 +55,13 @@ def value_pattern(old: Tensor, new: Tensor, measured: Measured) -> ValuePattern 
 def _after_pruning(old: Tensor, new: Tensor, measured: Measured) -> ValuePattern | None:
     if not ((measured.sample[1] == 0) & (measured.sample[0] != 0)).any():
         return None
-    survivors = _Change(old, new, measured, is_pruned=True)
-    pattern = survivors.quantised() or survivors.whole_numbers()
+    remaining = _Change(old, new, measured, is_pruned=True)
+    pattern = remaining.quantised() or remaining.whole_numbers()
     return pattern and pattern._replace(follows_pruning=True)
 
 
 class _Change:
-    """Where it `is_pruned`, a value that is now 0 counts as one that always was."""
+    """The tests of each pattern. With `is_pruned`, a value that is now 0 counts as unchanged."""
 
     def __init__(
         self, old: Tensor, new: Tensor, measured: Measured, is_pruned: bool = False
@@ -74,7 +74,7 @@ class _Change:
         self.to_integer = 0.5 if old.is_float and not new.is_float else 0.0
 
     def _finite_blocks(self) -> Iterator[tuple[Array, Array]]:
-        """The sample, then everything. With a `max_abs`, no value left out here has changed."""
+        """Yield the finite values of the sample, and then of every block."""
 
         def finite(old: Array, new: Array) -> tuple[Array, Array]:
             kept = np.isfinite(old)
@@ -85,7 +85,7 @@ class _Change:
         yield from (finite(*blocks) for blocks in paired_blocks(self.old, self.new))
 
     def _slack(self, magnitude: Array | float) -> Array:
-        """How far rounding to the coarser dtype may have moved a value."""
+        """Return how far rounding to the coarser dtype may have moved a value."""
         return np.asarray(2 * self.eps * np.abs(magnitude) + self.tiny)
 
     def scaled(self) -> ValuePattern | None:
@@ -93,13 +93,13 @@ class _Change:
         return ValuePattern("scaled", ("factor", factor)) if factor else None
 
     def whole_numbers(self) -> ValuePattern | None:
-        """Scaled and rounded, as for a chip. A handful of whole numbers would fit some factor."""
-        others = 0
+        """Test for values that were scaled and rounded. It takes enough to rule out chance."""
+        non_zeros = 0
         for _, new in self._finite_blocks():
             if (new != np.rint(new)).any():
                 return None
-            others = max(others, int(np.count_nonzero(new)))
-        factor = self._factor(0.5) if others >= _FEWEST_WHOLE_NUMBERS else None
+            non_zeros = max(non_zeros, int(np.count_nonzero(new)))
+        factor = self._factor(0.5) if non_zeros >= _FEWEST_WHOLE_NUMBERS else None
         return ValuePattern("quantised", ("factor", factor)) if factor and factor > 0 else None
 
     def _factor(self, rounding: float) -> float | None:
@@ -122,7 +122,7 @@ class _Change:
         return ValuePattern("shifted", ("offset", offset)) if offset else None
 
     def _common_number(self, bounds: _Bounds, neutral: float) -> float | None:
-        """The shortest number within every value's bounds, unless "no change" is within them."""
+        """Return the shortest number within every value's bounds, unless `neutral` is too."""
         if self.max_abs is None:
             return None
         low, high = -inf, inf
@@ -156,7 +156,7 @@ class _Change:
         return not any(unequal(narrow(old), new).any() for old, new in blocks)
 
     def _moved_to_grid(self, step: float, origin: float, reach: float = 0) -> bool:
-        """`reach` is the size of the values from which the grid was worked out."""
+        """Return whether each value moved to the nearest point. `reach` is the grid's extent."""
         for old, new in self._finite_blocks():
             slack = self._slack(np.maximum(np.abs(new), reach))
             off_grid = np.abs(new - origin - np.rint((new - origin) / step) * step)
@@ -190,8 +190,10 @@ class _Change:
         return None
 
     def _levels(self) -> tuple[Array, bool, float] | None:
-        """The distinct new values, unless they are too many or too near each other for a grid;
-        whether there were clearly more old ones; and how far any value moved."""
+        """Return the new values, whether there were many more old ones, and the largest move.
+
+        Return None if the new values are too many, or too near each other, for a grid.
+        """
         levels, merged, farthest = np.empty(0), False, 0.0
         for old, new in self._finite_blocks():
             levels = np.union1d(levels, new)

@@ -15,7 +15,7 @@ _CORNER, _TILE = 4, 256
 
 
 def is_broadcast(old: Tensor, new: Tensor) -> bool:
-    """The same values in another shape: reshaped, or repeated along axes as numpy would."""
+    """Return whether the values were only reshaped, or repeated along axes as numpy would."""
     if old.size == new.size:
         return not any(_differ(*blocks) for blocks in _in_step(old, new))
     small, large = sorted((old, new), key=lambda tensor: tensor.size)
@@ -33,7 +33,7 @@ def is_broadcast(old: Tensor, new: Tensor) -> bool:
 
 
 def is_transposed(old: Tensor, new: Tensor) -> bool:
-    """Whether some other order of the old axes gives the new tensor."""
+    """Return whether some other order of the old axes gives the new tensor."""
     if not 2 <= old.ndim == new.ndim <= _MOST_AXES_TO_REORDER:
         return False
 
@@ -52,7 +52,10 @@ def is_transposed(old: Tensor, new: Tensor) -> bool:
 
 
 def is_permuted(old: Tensor, new: Tensor) -> bool:
-    """Sorting would need all values at once, so this compares sums of 64-bit hashes of them."""
+    """Return whether both hold the same values, in any order.
+
+    Sorting would need all values at once, so this compares sums of their 64-bit hashes.
+    """
     gap = 0
     for before, after in paired_blocks(old, new):
         before, after = _at_coarser_precision(before, after)
@@ -82,7 +85,7 @@ def _at_coarser_precision(old: Array, new: Array) -> tuple[Array, Array]:
 
 
 def _in_step(old: Tensor, new: Tensor) -> Iterator[tuple[Array, Array]]:
-    """Equal runs of two tensors' values in row-major order, however each is cut into blocks."""
+    """Yield parts of equal length from both tensors in row order, however each is stored."""
     blocks, waiting = new.row_major_blocks(), np.empty(0)
     for block in old.row_major_blocks():
         while block.size:

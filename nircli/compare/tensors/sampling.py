@@ -6,7 +6,7 @@ SAMPLE_SIZE = 4096
 
 
 def sample(tensor: Tensor) -> Array:
-    """All of a small tensor; of a large one, a corner that lies in few chunks."""
+    """Return all of a small tensor, or a corner of a large one that lies in few chunks."""
     if tensor.size <= SAMPLE_SIZE:
         return tensor.read().ravel()
     sides = list(tensor.shape)

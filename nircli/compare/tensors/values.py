@@ -19,7 +19,7 @@ _SAMPLE_SIZE = 256
 
 @dataclass(frozen=True)
 class Measured:
-    """Statistics, and what the same pass learned that rules patterns out cheaply.
+    """Statistics, and facts from the same pass that rule out most patterns quickly.
 
     `sample` holds a few old and new values. `balanced` is false if the sums clearly differ.
     """
@@ -31,7 +31,7 @@ class Measured:
 
 
 def unequal(old: Array, new: Array, tolerance: Tolerance = EXACT) -> Array:
-    """Where two blocks differ. NaN equals NaN, 0 equals -0, and an infinity equals only itself."""
+    """Return where two blocks differ. NaN equals NaN, 0 equals -0, and inf equals only itself."""
     old, new = np.atleast_1d(old, new)
     kinds = {old.dtype.kind, new.dtype.kind}
     if "O" in kinds:
@@ -63,7 +63,7 @@ def unequal(old: Array, new: Array, tolerance: Tolerance = EXACT) -> Array:
 
 
 def _wide_type(old: Array, new: Array) -> type:
-    """A float that holds both exactly: float64 cannot hold every 64-bit integer."""
+    """Return a float type that holds both exactly. float64 cannot hold every 64-bit integer."""
     has_long = any(block.dtype.kind in "iu" and block.itemsize == 8 for block in (old, new))
     return np.longdouble if has_long else np.float64
 
@@ -73,7 +73,7 @@ def provably_equal(old: Tensor, new: Tensor) -> bool:
 
 
 def values_equal(old: Tensor, new: Tensor, tolerance: Tolerance = EXACT) -> bool:
-    """Stops at the first block that differs."""
+    """Return whether all values are equal. This stops at the first block that differs."""
 
     def agree(box: Slices) -> bool:
         if old.stored_alike(new, box):
@@ -84,7 +84,7 @@ def values_equal(old: Tensor, new: Tensor, tolerance: Tolerance = EXACT) -> bool
 
 
 def tensors_equal(old: Tensor | None, new: Tensor | None) -> bool:
-    """Whether both are there, with the same dtype, shape and values."""
+    """Return whether both exist, with the same dtype, shape and values."""
     if old is None or new is None or (old.dtype, old.shape) != (new.dtype, new.shape):
         return False
     return values_equal(old, new)
@@ -97,13 +97,15 @@ def paired_blocks(old: Tensor, new: Tensor) -> Iterator[tuple[Array, Array]]:
 
 
 def shared_boxes(old: Tensor, new: Tensor) -> Iterator[Slices]:
-    """Cut along the larger chunks, which cost the most to inflate twice."""
+    """Return boxes that follow the larger chunks, since those cost the most to inflate twice."""
     layouts = [chunks for chunks in (old.chunks, new.chunks) if chunks]
     return boxes(old.shape, max(layouts, key=np.prod, default=None))
 
 
 @dataclass(frozen=True)
 class _Block:
+    """The changes in one block. `net` is their sum, and `gross` the sum of their sizes."""
+
     count: int
     worst: list[tuple[float, Element]]
     all_became_zero: bool
@@ -116,7 +118,7 @@ class _Block:
 def measure(
     old: Tensor, new: Tensor, tolerance: Tolerance, watcher: Watcher | None = None
 ) -> Measured | None:
-    """How two tensors differ; None if they do not. Equal blocks are measured last, if at all."""
+    """Return how two tensors differ, or None. Equal blocks are measured only if others differ."""
 
     def examine(box: Slices) -> _Block | Slices:
         if old.stored_alike(new, box):
@@ -126,7 +128,7 @@ def measure(
             watcher(old, new, box, before, after)
         return found or box
 
-    def at_rest(box: Slices) -> Lengths:
+    def unchanged_lengths(box: Slices) -> Lengths:
         before = old.read(box).ravel()
         if not tolerance:
             return resting_lengths(before)
@@ -144,7 +146,8 @@ def measure(
         if not isinstance(block, _Block):
             unchanged.append(block)
         else:
-            lengths += [block.lengths] if block.lengths else []
+            if block.lengths:
+                lengths.append(block.lengths)
             count, net, gross = count + block.count, net + block.net, gross + block.gross
             all_became_zero &= block.all_became_zero
             worst = sorted(worst + block.worst, key=lambda w: (-w[0], w[1].position))[:_WORST_KEPT]
@@ -152,7 +155,9 @@ def measure(
     if sample is None:
         return None
     max_abs = worst[0][0] if isfinite(worst[0][0]) else None
-    moved = movement([*lengths, *in_parallel(at_rest, unchanged)]) if max_abs else (None, None)
+    moved: tuple[float | None, float | None] = None, None
+    if max_abs:
+        moved = movement([*lengths, *in_parallel(unchanged_lengths, unchanged)])
     statistics = Statistics(count, old.size, max_abs, tuple(each for _, each in worst), *moved)
     return Measured(statistics, all_became_zero, not abs(net) > 1e-5 * gross, sample)
 

@@ -173,6 +173,8 @@ def _obstacles_to_integers(
 
     It must make no difference to the model as it was trained, nor to an importer that runs it.
     """
+    if lower(fixed).loose_edges:
+        return dict.fromkeys(steps, "some edges name no node (`nir fix` first)")
     found = {
         group: "no layer of its own can take the step"
         for group in steps
