@@ -45,7 +45,8 @@ def the_one_that_fits(contents: Contents, tests: Sequence[Fits], role: str, need
         if names:
             cause = f"{len(names):,} of its {noun}s could be {role}: {_listed(contents, names)}"
             example = next((name for name in names if "test" in name), names[-1])
-            raise unusable(label, cause, hint=f"{label}:{example}, or another, to pick one")
+            hint = f"{label}:{example}, or another, to pick one"
+            raise unusable(label, cause, *contents.doubts, hint=hint)
     if whole:
         return whole
     has = f"it has {_listed(contents, list(contents.items))}" if contents.items else "it is empty"

@@ -103,7 +103,8 @@ class Contents:
     """All that a file or an object offers.
 
     `whole` is taken if no name is given. `items` are the named parts, and `find` knows other
-    names for them. `labels` are those that come with the data.
+    names for them. `labels` are those that come with the data. `doubts` are added to an error
+    about which item to take.
     """
 
     label: str
@@ -113,6 +114,7 @@ class Contents:
     labels: Callable[[], Array | None] | None = None
     noun: str = "array"
     is_dataset: bool = False
+    doubts: tuple[str, ...] = ()
 
 
 def real_numbers(array: Any, label: str) -> Any:

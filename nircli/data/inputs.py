@@ -103,6 +103,8 @@ def wrong_columns(table: Item, label: str, target: Target) -> NirError:
         hint = f"the table turned over: {hint}"
     elif columns > size:
         hint = f"{label}:{columns - size}-{columns - 1}, or another range of columns from 0"
+        if columns == 2 * size:
+            hint += "; or points, if it has decimal commas"
     cause = f"it has {columns:,} column{'s' if columns != 1 else ''} of numbers"
     cause += f", but {target.path} has {size:,} value{'s' if size != 1 else ''}"
     return unusable(label, cause, *table.notes, hint=hint)

@@ -74,7 +74,7 @@ def input_options(command: _Command) -> _Command:
             type=int,
             default=16,
             metavar="N",
-            help="Samples of random spikes, without --input. [16]",
+            help="Samples of random spikes. [16]",
         ),
         click.option(
             "--rate",

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 # A number, or something that stands where one should: it must not be taken for a heading.
 _VALUE = re.compile(
-    r"[-+\u2212(']?[$€£]?[-.,]?\d[^a-z]*([a-zµ]{1,2}[-+]?\d*)?"
+    r"[-+\u2212(']?[$€£]?[-.,]?\d[^a-z]*((?<=[\d. ])[a-zµ]{1,2}[-+]?\d*)?"
     r"|[-+]?(nan|inf|infinity)|true|false|#?n/a|(?-i:NA)|null|none|#[a-z/0]+[!?]",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _COMMENT = ("#", "%", "//")
 
 
@@ -70,17 +71,20 @@ def layout_of(head: Sequence[Line]) -> Layout | None:
     if _is_numbered_heading(rows[start], below):
         notes.append(f"took line {start} as the numbers of the columns")
         start += 1
-    headings = []
-    for line in head:
-        if line.number < start:
-            row = _stripped(line.text.lstrip("#%/ "), delimiter)
-            if len(row) != len(typical):
-                # np.savetxt writes a header as it is given, whatever the delimiter.
-                row = re.split(r"\s*[,;\t]\s*|\s+", line.text.lstrip("#%/ ").strip())
-                row = row if is_comment(line.text) else []
-            if len(row) == len(typical):
-                headings.append(row)
+    candidates = (
+        _heading(line.text, delimiter, len(typical)) for line in head if line.number < start
+    )
+    headings = [row for row in candidates if len(row) == len(typical)]
     return Layout(delimiter, start, headings, is_numeric, tuple(notes))
+
+
+def _heading(text: str, delimiter: str | None, width: int) -> list[str]:
+    if not is_comment(text):
+        return _stripped(text, delimiter)
+    text = text.lstrip("#%/ ")
+    row = _stripped(text, delimiter)
+    # np.savetxt writes a header as it is given, whatever the delimiter.
+    return row if len(row) == width else re.split(r"\s*[,;\t]\s*|\s+", text.strip())
 
 
 def _stripped(text: str, delimiter: str | None) -> list[str]:
@@ -92,10 +96,17 @@ def _delimiter(texts: list[str]) -> str | None:
     with_digits = [re.sub(r'"[^"]*"', '""', text) for text in texts if re.search(r"\d", text)]
     with_digits = with_digits or texts
     for delimiter in "\t;|,":
+        if delimiter == "," and 2 * sum(map(_is_spaced_numbers, with_digits)) > len(with_digits):
+            return None
         if 2 * sum(delimiter in text for text in with_digits) > len(with_digits):
             return delimiter
     is_spaced = 2 * sum(len(text.split()) > 1 for text in with_digits) > len(with_digits)
     return None if is_spaced else ","
+
+
+def _is_spaced_numbers(text: str) -> bool:
+    words = text.split()
+    return len(words) > 1 and all(map(_NUMBER.fullmatch, words))
 
 
 def _numeric_columns(rows: list[list[str]]) -> list[bool]:

@@ -6,7 +6,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from math import isfinite, nan
 from pathlib import Path
 
@@ -75,11 +75,12 @@ def _up_to_closing_quote(numbered: Iterator[tuple[int, str]]) -> str:
 
 
 def _parsed(lines: Iterator[Line], label: str) -> "_Table":
-    head, characters = [], 0
-    for line in islice(lines, _HEAD_LINES):
+    head, rows, characters = [], 0, 0
+    for line in lines:
         head.append(line)
+        rows += not is_comment(line.text)
         characters += len(line.text)
-        if characters > _HEAD_CHARACTERS and len(head) > 4:
+        if rows == _HEAD_LINES or (characters > _HEAD_CHARACTERS and len(head) > 4):
             break
     layout = layout_of(head)
     if layout is None:
@@ -101,6 +102,7 @@ class _Table:
         self._faults: dict[int, tuple[int, str]] = {}
         self._unclear_comma: tuple[int, str] | None = None
         self._has_decimal_comma = self._has_point = False
+        self._doubts: tuple[str, ...] = ()
 
     def add(self, line: Line) -> None:
         cells = cells_of(line.text, self._layout.delimiter)
@@ -158,7 +160,10 @@ class _Table:
         rows = [line.text for line in head if line.number >= layout.start]
         has_title = any(n < layout.start and not is_comment(text) for n, text in head)
         is_split = layout.delimiter == "," and self._width == 2 and not layout.headings
-        if is_split and has_title and all(map(_DECIMAL_COMMA.fullmatch, rows)):
+        if not (is_split and all(map(_DECIMAL_COMMA.fullmatch, rows))):
+            return
+        self._doubts = (f"if {rows[0]} is one number, write it with a point, not a decimal comma",)
+        if has_title:
             cause = f"it has one heading, so {rows[0]} may be two values or have a decimal comma"
             raise unreadable(self._label, cause, f"{hint}; or a heading for each column")
 
@@ -179,7 +184,8 @@ class _Table:
         for column in used:
             is_named = names and names[column] and names.count(names[column]) == 1
             items[names[column] if is_named else str(column)] = self._item([column])
-        return Contents(self._label, self._item(used, notes), items, self._find, noun="column")
+        whole = self._item(used, notes)
+        return Contents(self._label, whole, items, self._find, noun="column", doubts=self._doubts)
 
     def _find(self, name: str) -> Item | None:
         """Return a column by its name in any heading, or columns by their numbers."""
