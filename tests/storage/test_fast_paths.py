@@ -16,7 +16,7 @@ from tests.support.models import chain, write
 
 @pytest.fixture(autouse=True)
 def read_on_demand(monkeypatch):
-    monkeypatch.setattr(datasets, "_MIDDLING_BYTES", 0)
+    monkeypatch.setattr(datasets, "_MEDIUM_BYTES", 0)
 
 
 def store(path, values, rng, chunks):
