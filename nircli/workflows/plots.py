@@ -257,7 +257,7 @@ class _LayerWatcher:
         if not self._has_membrane:
             return NeuronTrace(neuron, outputs)
         membrane = self._membranes[:, column].copy()
-        thresholds = self._program.dynamics[self._path].threshold
+        thresholds = self._program.shown_threshold(self._path)
         if thresholds is None:
             return NeuronTrace(neuron, membrane)
         threshold = float(np.broadcast_to(thresholds, self._program.shape(self._path)).flat[neuron])

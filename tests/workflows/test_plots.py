@@ -111,3 +111,9 @@ def test_an_overlay_of_values_holds_the_first_difference():
     assert (overlay.sample, overlay.element) == (2, 1) and overlay.window.start < 800
     np.testing.assert_array_equal(overlay.b, 3 * data[overlay.window, 2, 1])
     np.testing.assert_array_equal(overlay.a, data[overlay.window, 2, 1])
+
+
+def test_on_a_chip_the_threshold_is_in_the_units_of_the_membrane():
+    run = nircli.run(fixture("sinabs_cnn"), like="speck", rate=0.5, steps=30, samples=1)
+    for trace in run.plots().samples[0].layers[1].traces:
+        assert trace.threshold > 10 and 0.5 < trace.values.max() / trace.threshold <= 1

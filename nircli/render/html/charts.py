@@ -97,7 +97,7 @@ def axis(label: str, low: float, high: float, *, is_whole: bool = False, most: i
     for number in range(ceil(low / gap), floor(high / gap) + 1):
         value = number * gap
         place = round(100 * (value - low) / (high - low), 2)
-        ticks.append((place, f"{value:,.0f}" if is_whole else f"{value:.4g}"))
+        ticks.append((place, f"{value:,.0f}" if is_whole else f"{value:.5g}"))
     return Axis(label, ticks)
 
 
