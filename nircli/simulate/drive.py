@@ -69,9 +69,7 @@ def drive(
     longest_stretch: int = LONGEST_STRETCH,
 ) -> None:
     """Run every job on the same samples, and show each stretch of steps to the observers."""
-    footprints = [
-        j.backend.footprint(j.shared) if j.shared else j.backend.footprint() for j in jobs
-    ]
+    footprints = [job.backend.footprint(job.shared) for job in jobs]
     tiling = tiling_of(footprints, samples.steps, samples.samples, longest_stretch)
     needs = _needs(jobs)
     dtypes = {job.backend.program.dtype for job in jobs}

@@ -12,9 +12,15 @@ import time
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks import function, running
+from tests.benchmarks import chips, data, function, real_size, running
 
-OWN_TABLES = {"run": running, "function": function}
+OWN_TABLES = {
+    "real_size": real_size,
+    "run": running,
+    "data": data,
+    "chips": chips,
+    "function": function,
+}
 PYTHON = [sys.executable, "-c"]
 READ_AND_COMPARE = """
 import sys, nir, numpy as np
@@ -102,6 +108,13 @@ def cell(result, ours=None):
     return f"{result[0]:.2f} s{ratio}, {result[1]:,.0f} MB"
 
 
+def build_once(folder, group, module, *arguments):
+    if not (built := folder / f".{group}").exists():
+        print(f"building {group} in {folder}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", module, folder, *arguments], check=True)
+        built.touch()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -120,11 +133,10 @@ def main():
     options.folder.mkdir(parents=True, exist_ok=True)
     for group in WORK:
         needed = group in groups or (group != "cnn" and "tenfold" in groups)
-        if needed and not (built := options.folder / f".{group}").exists():
-            print(f"building {group} in {options.folder}", file=sys.stderr)
-            module = [sys.executable, "-m", "tests.benchmarks.inputs"]
-            subprocess.run([*module, options.folder, group], check=True)
-            built.touch()
+        if needed:
+            build_once(options.folder, group, "tests.benchmarks.inputs", group)
+    if "function" in groups:
+        build_once(options.folder, "run", running.__name__)
 
     print("| Work | `nir` | h5diff | Script on upstream `nir` |\n| --- | --- | --- | --- |")
     for group in groups:
@@ -139,17 +151,12 @@ def main():
         ours, imports = in_turn(commands, options.folder, 5 * options.runs)
         print(f"\nThe CNN takes {ours[0] / imports[0]:.2f} times as long as `{IMPORTS}`.\n")
     if "pairing" in groups:
-        sizes = ["10000", *["100000"] * options.tenfold]
+        sizes = ["10000", "100000"] if options.tenfold else ["10000"]
         sys.stdout.flush()
         subprocess.run([sys.executable, "-m", "tests.benchmarks.pairing", *sizes], check=True)
     for group, module in OWN_TABLES.items():
-        if (
-            not OWN_TABLES.keys().isdisjoint(groups)
-            and not (built := options.folder / f".{group}").exists()
-        ):
-            subprocess.run([sys.executable, "-m", module.__name__, options.folder], check=True)
-            built.touch()
         if group in groups:
+            build_once(options.folder, group, module.__name__)
             module.table(options.folder, options.runs, in_turn, cell)
 
 

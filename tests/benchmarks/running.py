@@ -69,13 +69,13 @@ def table(folder, runs, in_turn, cell):
         for factor in FACTORS:
             model, x = f"{name}.nir", f"{name}_{factor}.npy"
             # Norse takes a CNN one sample at a time, which is out of the race on many.
-            rivals = frameworks[-1:] if name == "nmnist" and factor > 1 else frameworks
+            racing = frameworks[-1:] if name == "nmnist" and factor > 1 else frameworks
             commands = [
                 ["nir", "run", model, "--input", x],
-                *([*REAL, f, model, x] for f in rivals),
+                *([*REAL, f, model, x] for f in racing),
             ]
             ours, *others = in_turn([(command, {0}) for command in commands], folder, runs)
-            best, like = min(zip(others, rivals, strict=True))
+            best, like = min(zip(others, racing, strict=True))
             size = f"{samples * factor:,} × {steps}"
             print(f"| {title} | {size} | {cell(ours)} | {like}: {cell(best, ours)} |", flush=True)
     print("\n| Model | `nir run` | `diff --run`, first layer | Last layer | With `--blame` |")
