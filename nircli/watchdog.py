@@ -19,8 +19,11 @@ _SLOWEST_BYTES_PER_SECOND = 20e6
 
 # The board is memory that both processes share. These are the offsets of its notes.
 _TEXT_BYTES = 8192
-_FILE, _TEMPORARY, _STEP = 0, _TEXT_BYTES, 2 * _TEXT_BYTES
-_IS_GIT_DRIVER, _HAS_FINISHED = 3 * _TEXT_BYTES, 3 * _TEXT_BYTES + 1
+_FILE = 0
+_TEMPORARY = _TEXT_BYTES
+_STEP = 2 * _TEXT_BYTES
+_IS_GIT_DRIVER = 3 * _TEXT_BYTES
+_HAS_FINISHED = _IS_GIT_DRIVER + 1
 _BOARD_BYTES = _HAS_FINISHED + 1
 
 _board: mmap.mmap | None = None

@@ -9,9 +9,10 @@ import pytest
 
 from tests.support.git import git
 from tests.support.models import FIXTURES, fixture
-from tests.support.system import install
+from tests.support.system import WINDOWS, install
 
 SOURCES = ("nircli", "pyproject.toml", "README.md", "LICENSE")
+SCRIPTS = Path("env", "Scripts" if WINDOWS else "bin")
 DIFF = ("diff", fixture("before"), fixture("after"))
 
 
@@ -36,8 +37,9 @@ def pythons():
 
 def installed(python, requirement):
     install([python, "-m", "venv", "env"], "a virtual environment")
-    install(["env/bin/pip", "install", "-q", "--no-compile", requirement], requirement)
-    return lambda *args: subprocess.run(["env/bin/nir", *args], capture_output=True, text=True)
+    install([SCRIPTS / "pip", "install", "-q", "--no-compile", requirement], requirement)
+    options = {"capture_output": True, "encoding": "utf-8"}
+    return lambda *args: subprocess.run([SCRIPTS / "nir", *args], **options)
 
 
 def test_from_a_wheel(project):
@@ -46,7 +48,7 @@ def test_from_a_wheel(project):
     assert "a change of units?" in nir(*DIFF).stdout
     assert "<svg" in nir(*DIFF, "--format", "html").stdout
     assert "cores" in nir("check", fixture("sinabs_cnn"), "--target", "speck").stdout
-    assert list(Path("env").glob("lib/*/site-packages/nircli/py.typed"))
+    assert list(Path("env").glob("**/site-packages/nircli/py.typed"))
 
 
 def test_from_a_git_url_without_the_extra(project):

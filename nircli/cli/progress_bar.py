@@ -1,4 +1,4 @@
-"""Draws the running task on stderr, once it has gone on long enough for someone to wonder."""
+"""Draws the running task on stderr, if it takes more than a moment."""
 
 import threading
 import time

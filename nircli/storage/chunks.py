@@ -117,7 +117,9 @@ def _is_standard(dataset: h5py.h5d.DatasetID) -> bool:
 
 
 def gzip_layout(dataset: h5py.h5d.DatasetID, file: h5py.File) -> GzipLayout | None:
-    creation, dtype, space = dataset.get_create_plist(), dataset.dtype, dataset.get_space()
+    creation = dataset.get_create_plist()
+    dtype = dataset.dtype
+    space = dataset.get_space()
     if creation.get_layout() != h5py.h5d.CHUNKED or creation.get_nfilters() != 1:
         return None
     if creation.get_filter(0)[0] != h5py.h5z.FILTER_DEFLATE:

@@ -1,4 +1,4 @@
-"""Telling a full disk from other failures."""
+"""Recognise a full disk among other failures."""
 
 import errno
 

@@ -152,7 +152,7 @@ class Source:
         if "unable to lock file" in str(error) or "already open for write" in str(error):
             return self.refusal(
                 "another process has it open for writing, or stopped without closing it",
-                hint="again once that has closed it; if it is gone, `h5clear -s`",
+                hint="again after that process closes it; if it has ended, `h5clear -s`",
             )
         with path.open("rb") as file:
             head = file.read(64)

@@ -15,7 +15,7 @@ from nircli.cli.registry import SECTIONS
 from tests.support.command import NIR, run, run_process
 from tests.support.edits import field
 from tests.support.models import chain, fixture, linear, write
-from tests.support.system import not_on_windows
+from tests.support.system import not_on_windows, symlink
 
 BASE = fixture("snn_base")
 EDIT = ("replace", "m.nir", "--node", "1", "--set", "v_threshold=0.5")
@@ -87,7 +87,7 @@ def test_a_default_that_is_asked_for_is_written():
 
 def test_in_place_follows_a_link_keeps_the_mode_and_refuses_a_read_only_file(model):
     model.chmod(0o640)
-    Path("link.nir").symlink_to(model)
+    symlink("link.nir", model)
     run("rename", "link.nir", "--node", "1", "--to", "x", "--in-place")
     assert Path("link.nir").is_symlink() and model.stat().st_mode & 0o777 == 0o640
     model.chmod(0o440)
