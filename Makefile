@@ -5,13 +5,16 @@ READY := $(VENV)/.ready
 export FRAMEWORKS_VENV ?= .venv-frameworks
 FRAMEWORKS := $(FRAMEWORKS_VENV)/.ready
 export PATH := $(abspath $(BIN)):$(PATH)
+DEMO_DATA := --input x_test.npz --labels y_test.npy
 
 .PHONY: demo test test-frameworks test-windows lint bench setup lock
 
 demo: $(READY)
-	@$(BIN)/nir diff fixtures/before.nir fixtures/after.nir --fail-on none
+	@cd fixtures && nir diff trained.nir retrained.nir $(DEMO_DATA) --max-drop 2%
 	@echo
-	@cd fixtures && nir run digits.nir --input test.npz --labels labels.npy
+	@cd fixtures && nir run trained.nir $(DEMO_DATA)
+	@echo
+	@cd fixtures && nir convert trained.nir --to xylo-audio3 $(DEMO_DATA) --dry-run
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto

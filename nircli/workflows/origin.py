@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nircli.data.options import DataOptions, bin_seconds
+from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.frameworks import record
 from nircli.frameworks.dynamics import Dynamics
@@ -17,7 +18,6 @@ from nircli.model.ops import Op, SetFields
 from nircli.model.primitives import Family
 from nircli.model.tensor import ArrayTensor, Tensor
 from nircli.rewrite.edit import Edit
-from nircli.data.samples import Samples
 from nircli.simulate.backend import Backend
 from nircli.simulate.choosing import backends_for
 from nircli.simulate.drive import Job, drive

@@ -175,7 +175,11 @@ def _judged(edit: Edit, comparison: Comparison) -> Port:
 
 
 def _first_rate_change(comparison: Comparison, factor: float) -> LayerBehaviour | None:
+    # A layer that is scored by its membrane may have been written so that it never fires.
+    unfired = {signal.path for signal in comparison.setups[1].scoring.signals if signal.is_membrane}
     for layer in comparison.result.layers:
+        if layer.to in unfired:
+            continue
         # No spike counts as one, so that a few more do not count as a large change.
         counts = comparison.spike_counts(layer)
         if counts and max(counts) >= factor * max(min(counts), 1):

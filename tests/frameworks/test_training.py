@@ -47,13 +47,16 @@ for folder in sys.argv[1:]:
     site.addsitedir(folder)
 import snntorch, torch
 torch.manual_seed(0)
-cell = snntorch.Leaky(torch.full((5,), 0.9), torch.ones(5), reset_mechanism="zero", init_hidden=True)
+beta = torch.full((5,), 0.9)
+cell = snntorch.Leaky(beta, torch.ones(5), reset_mechanism="zero", init_hidden=True)
 net, x = torch.nn.Sequential(torch.nn.Linear(8, 5), cell), 3 * torch.rand(30, 4, 8)
 """
 
 
 def test_the_manuals_end_of_a_training_script():
-    (example,) = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/run.md").read_text("utf-8"), re.M | re.S)
+    (example,) = re.findall(
+        r"^```py\n(.*?)^```", (ROOT / "docs/run.md").read_text("utf-8"), re.M | re.S
+    )
     # The packages that nir needs come last, from the environment of the tests.
     command = [REAL[0], "-c", BEFORE_THE_EXAMPLE + example, *site.getsitepackages()]
     subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from nircli.errors import cut_short
 from nircli.model.names import path_text
-from nircli.render.terminal.lines import NOTICE, Line, flowed, line
+from nircli.render.terminal.lines import NOTICE, Line, flowed, line, wrapped
 from nircli.render.wording import counted
 from nircli.rewrite.edit import Remark, RemarkKind
 
@@ -42,14 +42,14 @@ def note_lines(notes: Iterable[Remark], width: int = 80) -> list[Line]:
         if note.kind is RemarkKind.STAMPED:
             lines.append(line(f"gave an id to {counted(len(note.items), 'node')}"))
         else:
-            opening = line((_OPENINGS[note.kind].format(path_text(note.subject)), NOTICE), " ")
-            lines += flowed(
-                opening,
-                map(line, cut_short(note.items, _MOST_ITEMS.get(note.kind, len(note.items)))),
-                width,
-                2,
-                ", ",
-            )
+            lines += _remark_lines(note, width)
     for each in lines:
         each.rstrip()
     return lines
+
+
+def _remark_lines(note: Remark, width: int) -> list[Line]:
+    opening = _OPENINGS[note.kind].format(path_text(note.subject))
+    *first, last = wrapped(line(), opening, width, 2, NOTICE)
+    items = cut_short(note.items, _MOST_ITEMS.get(note.kind, len(note.items)))
+    return [*first, *flowed(line(last, " "), map(line, items), width, 2, ", ")]

@@ -29,7 +29,9 @@ def origin_lines(report: OriginReport, width: int, has_advice: bool) -> Iterator
     yield line((report.file, STRONG))
     for name, value, source in _rows(report):
         start = line(f"  {name}".ljust(_INDENT), (value, STRONG), " ")
-        yield from wrapped(start, f"({source})", width, _INDENT, NOTICE if "assumed" in source else QUIET)
+        yield from wrapped(
+            start, f"({source})", width, _INDENT, NOTICE if "assumed" in source else QUIET
+        )
     trainer, expect = report.reading.trainer, report.expect
     if expect and report.failed:
         yield from expectation_lines(expect, width)
