@@ -15,7 +15,9 @@ _TIME_BINS = 240
 
 @dataclass(frozen=True, eq=False)
 class LayerActivity:
-    """`spikes` is None in a layer with no threshold.
+    """How active one layer was in a run.
+
+    `spikes` is None in a layer with no threshold.
 
     `shares` has, for each neuron, the share of all steps at which it fired. `over_time` is the mean
     output, or its magnitude, in equal stretches of time.

@@ -75,7 +75,10 @@ class Stretch(NamedTuple):
 
 @dataclass
 class Totals:
-    """`counts` has what a chip clipped, by a node's path and words such as "clipped spikes"."""
+    """What a back end counted over a whole block.
+
+    `counts` has what a chip clipped, by a node's path and words such as "clipped spikes".
+    """
 
     synaptic_ops: int = 0
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)

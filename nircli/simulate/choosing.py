@@ -15,7 +15,9 @@ from nircli.simulate.program import Program
 
 # Seconds of one core. They are fixed, so that no result depends on the machine or on its cache.
 # What numpy takes for a product, for a value of a signal, and for a step of a layer in Python:
-_PRODUCT, _VALUE, _CALL = 2e-11, 7e-10, 8e-6
+_PRODUCT = 2e-11
+_VALUE = 7e-10
+_CALL = 8e-6
 # What it takes to load the compiler, and to compile the kernels of one node:
 _START_UP, _KERNEL = 0.15, 0.04
 _LONG_RUN = 4

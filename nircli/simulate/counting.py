@@ -8,7 +8,7 @@ from nircli.model.tensor import Array
 
 
 class NonZeros:
-    """For each element, how often it was not 0. Bytes add up fastest, and hold a stretch."""
+    """For each element, how often it was not 0. It counts in bytes, which are fastest."""
 
     def __init__(self) -> None:
         self._total: Any = 0

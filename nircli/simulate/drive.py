@@ -1,11 +1,11 @@
 """The one loop that runs programs on samples, and shows what they do to observers."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any, Self
 
 import numpy as np
@@ -75,7 +75,7 @@ def drive(
     dtypes = {job.backend.program.dtype for job in jobs}
     dtype = dtypes.pop() if len(dtypes) == 1 else "float64"
 
-    has_ended = threading.Event()
+    has_ended = Event()
 
     def run_block(chosen: slice) -> tuple[_Block, list[Observer]]:
         block = _Block(needs, chosen.stop - chosen.start)
@@ -107,7 +107,7 @@ def drive(
 
 
 @contextmanager
-def _cores(tiling: Tiling, has_ended: threading.Event) -> Iterator[Callable[..., Iterator[Any]]]:
+def _cores(tiling: Tiling, has_ended: Event) -> Iterator[Callable[..., Iterator[Any]]]:
     """Give a `map` for all cores. After an error or Ctrl-C, blocks stop at their next stretch."""
     if len(tiling.blocks) == 1 or CORES == 1:
         yield map

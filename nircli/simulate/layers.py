@@ -129,15 +129,15 @@ def _neurons(program: "Program", path: str) -> Layer:
 
 
 def _delay(program: "Program", path: str) -> Layer:
-    lags, shape, dtype = program.lags[path], program.shape(path), program.dtype
+    lags = program.lags[path]
+    shape = program.shape(path)
+    dtype = program.dtype
     lags, length = np.broadcast_to(lags, shape).ravel(), int(lags.max()) + 1
 
     def start(samples: int) -> Step:
-        ring, elements, clock = (
-            np.zeros((length, len(lags), samples), dtype),
-            np.arange(len(lags)),
-            count(),
-        )
+        ring = np.zeros((length, len(lags), samples), dtype)
+        elements = np.arange(len(lags))
+        clock = count()
 
         def step(x: Array) -> Array:
             out = np.empty((len(x), len(lags), samples), dtype)

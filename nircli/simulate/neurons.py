@@ -81,9 +81,10 @@ class Neurons:
             drive = drive + self._synapse_offset
         fires = self._threshold is not None
         out = np.empty(x.shape, bool if fires and self._most_spikes is None else self.v.dtype)
-        self.trace = (
-            out if not fires else np.empty(x.shape, self.v.dtype) if self.is_traced else None
-        )
+        if not fires:
+            self.trace = out
+        elif self.is_traced:
+            self.trace = np.empty(x.shape, self.v.dtype)
         for step in range(len(x)):
             pending_reset = None
             if fires and self._reset in _LATE_RESETS:

@@ -85,7 +85,9 @@ class NumpyState:
 
     def __init__(self, backend: NumpyBackend, samples: int, needs: Needs) -> None:
         program = backend.program
-        self._backend, self._program, self._samples = backend, program, samples
+        self._backend = backend
+        self._program = program
+        self._samples = samples
         self._feeds = program.schedule.feeds
         self._groups = [group for group in program.schedule.groups if group[0] not in needs.given]
         self._steps = {p: backend.layer(p).start(samples) for g in self._groups for p in g}

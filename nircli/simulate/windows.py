@@ -56,7 +56,9 @@ class Convolution:
 
     def __call__(self, x: Array, unrolled: Array) -> Array:
         """`unrolled` is scratch of `unrolled_shape` for each step and sample, at first all 0."""
-        (steps, *_, samples), window, (height, width) = x.shape, self._window, self._places
+        (steps, *_, samples) = x.shape
+        window = self._window
+        (height, width) = self._places
         maps = np.ascontiguousarray(x, unrolled.dtype)
         maps = maps.reshape(steps, window.groups, -1, *self._extent, samples).swapaxes(2, 3)
         inside = unrolled[:, :, window.before[0] : window.before[0] + self._extent[0]]

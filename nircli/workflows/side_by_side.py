@@ -41,7 +41,10 @@ class Differences(Observer):
     """Finds where each of A's signals first differs from its partner, if that has its size."""
 
     def __init__(self, a: Job, pairing: Pairing, signals: Sequence[Signal]) -> None:
-        self._a, self._pairing, self._signals, self._samples = a, pairing, signals, slice(0)
+        self._a = a
+        self._pairing = pairing
+        self._signals = signals
+        self._samples = slice(0)
         ours, theirs = a.backend.program, pairing.job.backend.program
         self.divergences: dict[Signal, Divergence] = {}
         for signal in signals:

@@ -54,7 +54,9 @@ class CompiledState:
 
     def __init__(self, layers: Layers, samples: int, needs: Needs) -> None:
         self._layers, self._program = layers, layers.program
-        self._samples, self._needs, self._steps = samples, needs, 0
+        self._samples = samples
+        self._needs = needs
+        self._steps = 0
 
     def advance(
         self, inputs: Mapping[str, Array | SparseSignal], given: Mapping[str, Array]
@@ -90,7 +92,9 @@ class CompiledState:
         )
 
     def _make_plan(self, arriving: Mapping[str, Array | SparseSignal], steps: int) -> None:
-        program, given, users = self._program, self._needs.given, self._layers.users
+        program = self._program
+        given = self._needs.given
+        users = self._layers.users
         taken = [p for p in program.circuit.inputs if p in users and p not in given]
         taken += [p for p in given if not all(user in given for user in users[p])]
         self._inlets = {p: Inlet(arriving[p], program.shape(p), program.dtype) for p in taken}
@@ -110,7 +114,9 @@ class _Signals:
     def __init__(
         self, plan: Plan, wiring: Wiring, program: Program, steps: int, given: Mapping[str, Array]
     ) -> None:
-        self._plan, self._wiring, self._program = plan, wiring, program
+        self._plan = plan
+        self._wiring = wiring
+        self._program = program
         self._steps, self._given = steps, given
 
     def of(self, path: str) -> Array:

@@ -80,7 +80,9 @@ class ConvolutionWeights:
 
     def __init__(self, weight: Array, bias: Array | None, window: Window, taken: Shape) -> None:
         (down, across), window = axes_of(window, taken), in_two_axes(window)
-        dtype, channels, groups = weight.dtype.name, taken[0], window.groups
+        dtype = weight.dtype.name
+        channels = taken[0]
+        groups = window.groups
         self.layout = Layout(down, across, channels, len(weight), groups, dtype, bias is not None)
         per_group = len(weight) // groups
         grouped = weight.reshape(groups, per_group, -1, *window.kernel)
@@ -125,7 +127,9 @@ _Receiver = Callable[[Value, Value, Value, Value], None]
 
 class _Writer:
     def __init__(self, code: Code, layout: Layout) -> None:
-        self._code, self._layout, self._samples = code, layout, code.number()
+        self._code = code
+        self._layout = layout
+        self._samples = code.number()
         self._weights, self._bias, self._ring = (code.array(layout.dtype) for _ in range(3))
         self._events = EventReader(code, layout.dtype)
 
@@ -136,8 +140,12 @@ class _Writer:
                 self._convolve_row(sample, step * samples + sample, receive)
 
     def _convolve_row(self, sample: Value, row: Value, receive: _Receiver) -> None:
-        code, layout, events = self._code, self._layout, self._events
-        down, across, (ring_lines, ring_width) = layout.down, layout.across, layout.ring_shape
+        code = self._code
+        layout = self._layout
+        events = self._events
+        down = layout.down
+        across = layout.across
+        (ring_lines, ring_width) = layout.ring_shape
         width = across.outputs * layout.out_channels
         event, stop = code.variable(events.starts.load(row)), events.starts.load(row + 1)
         self._clear(self._ring, ring_lines * ring_width)

@@ -37,8 +37,12 @@ class CompiledCounter:
 
 
 def counting(code: Code, size: int, dtype: str) -> None:
-    samples, signal, recent = code.number(), code.array(dtype), code.array("uint8")
-    totals, rows, step_totals = code.array("uint32"), code.array("int64"), code.array("float64")
+    samples = code.number()
+    signal = code.array(dtype)
+    recent = code.array("uint8")
+    totals = code.array("uint32")
+    rows = code.array("int64")
+    step_totals = code.array("float64")
     for step in code.steps():
         total = code.variable(code.constant(0, "float64"))
         for row in code.range(step * samples, (step + 1) * samples):

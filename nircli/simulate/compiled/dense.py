@@ -71,7 +71,9 @@ class _Writer:
     """Declares the weights, the bias and the output, and writes the two products."""
 
     def __init__(self, code: Code, layout: Layout) -> None:
-        self._code, self._layout, self._lanes = code, layout, lanes_of(layout.dtype)
+        self._code = code
+        self._layout = layout
+        self._lanes = lanes_of(layout.dtype)
         self._weights, self._bias, self._out = (code.array(layout.dtype) for _ in range(3))
 
     def sparse_product(self, events: EventReader, first: Value, stop: Value) -> None:

@@ -64,7 +64,9 @@ def delay(lags: Array, x: Buffer, out: Buffer) -> Call:
 
 
 def delaying(code: Code, size: int, is_shared: bool, dtype: str) -> None:
-    samples, length, lags = code.number(), code.number(), code.array("int64")
+    samples = code.number()
+    length = code.number()
+    lags = code.array("int64")
     rings, clock = code.array(dtype), code.array("int64")
     signal, out = code.array(dtype), code.array(dtype)
     for step in code.steps():
@@ -90,7 +92,9 @@ def reorder(x: Buffer, out: Buffer) -> Call:
 
 
 def transposing(code: Code, height: int, width: int, dtype: str) -> None:
-    samples, signal, transposed = code.number(), code.array(dtype), code.array(dtype)
+    samples = code.number()
+    signal = code.array(dtype)
+    transposed = code.array(dtype)
     for row in code.range(code.first * samples, code.stop * samples):
         x, out = signal + row * (height * width), transposed + row * (height * width)
         if height == 2 and width % _RUN == 0:  # the two channels of an event camera

@@ -50,7 +50,9 @@ def list_events(signal: Array, events: Events) -> Call:
 
 
 def listing(code: Code, size: int, signal_dtype: str, dtype: str) -> None:
-    samples, signal, events = code.number(), code.array(signal_dtype), EventReader(code, dtype)
+    samples = code.number()
+    signal = code.array(signal_dtype)
+    events = EventReader(code, dtype)
     count = code.variable(events.starts.load(code.first * samples))
     for row in code.range(code.first * samples, code.stop * samples):
         x, start = signal + row * size, count.get()

@@ -23,7 +23,10 @@ _MOST_TAPS = 128
 
 
 class Weights(NamedTuple):
-    """`fan_out` counts the non-zero weights that each input meets, in the order of `taken`."""
+    """A weight layer, prepared for a kernel.
+
+    `fan_out` counts the non-zero weights that each input meets, in the order of `taken`.
+    """
 
     kernel: DenseWeights | ConvolutionWeights
     taken: Order

@@ -63,11 +63,15 @@ def load(write: Callable[..., None], *constants: Hashable) -> Kernel:
         return _loaded(write, constants)
 
 
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("nircli", appauthor=False) / "kernels"
+
+
 @cache
 def _loaded(write: Callable[..., None], constants: tuple[Hashable, ...]) -> Kernel:
     identity = repr((_fingerprint(inspect.getfile(write)), write.__name__, constants))
     name = f"{write.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
-    path = platformdirs.user_cache_path("nircli", appauthor=False) / "kernels" / name
+    path = cache_folder() / name
     machine_code = _read(path)
     if machine_code is None:
         code = Code(name)

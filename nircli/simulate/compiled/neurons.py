@@ -91,7 +91,9 @@ class NeuronWriter:
     """Declares the `arguments` of a `NeuronState`, and writes one step of a vector of neurons."""
 
     def __init__(self, code: Code, kind: NeuronKind) -> None:
-        self._code, self._kind, dtype = code, kind, kind.dtype
+        self._code = code
+        self._kind = kind
+        dtype = kind.dtype
         self._out, self._v = code.array(kind.out_dtype), code.array(dtype)
         self._shared = {name: code.array(dtype).load() for name in kind.shared}
         self._per_neuron = {name: code.array(dtype) for name in kind.per_neuron}
@@ -100,7 +102,7 @@ class NeuronWriter:
         self._trace = code.array(dtype) if kind.is_traced else None
 
     def step(self, x: Value, sample: Value, row: Value, index: Value) -> None:
-        """`x` is the input of the neurons from `index` on. `row` is step × samples + sample."""
+        """Step the neurons from `index` on with the input `x`. A row is step × samples + sample."""
         state, result = sample * self._kind.size + index, row * self._kind.size + index
         c = self._shared | {n: each.load(index, x.lanes) for n, each in self._per_neuron.items()}
         before = self._v.load(state, x.lanes)

@@ -19,7 +19,9 @@ from nircli.simulate.compiled.wiring import Wiring
 
 
 class Plan:
-    """`buffers` has the signal of each node that runs, except the convolutions in `fused`.
+    """Decides which kernels run a program, and on which buffers.
+
+    `buffers` has the signal of each node that runs, except the convolutions in `fused`.
 
     Those go straight to their neurons. `history` has the signal of each source of a late edge,
     after that of the step before the stretch. `fed` has the input of each weight layer.
@@ -28,7 +30,9 @@ class Plan:
     def __init__(
         self, layers: Layers, wiring: Wiring, needs: Needs, inlets: Mapping[str, Inlet]
     ) -> None:
-        self._layers, self._program, self._wiring = layers, layers.program, wiring
+        self._layers = layers
+        self._program = layers.program
+        self._wiring = wiring
         self._inlets, self._dtype = inlets, wiring.dtype
         self._traced = {path for path, is_membrane in needs.signals if is_membrane}
         self.buffers: dict[str, Buffer] = {}
@@ -170,7 +174,9 @@ class Plan:
         """Take the reference's step, for a node that has no kernel."""
         buffer, out = self._array(path), self._out(path, False, self._dtype)
         step = self._layers.reference.layer(path).start(self._wiring.samples)
-        x, result, dtype = buffer.view(), out.view(), self._dtype
+        x = buffer.view()
+        result = out.view()
+        dtype = self._dtype
         if self._program.is_a(path, Family.WEIGHTS):
             self.fed[path], _ = self._wiring.events(buffer, Order(buffer.order.shape))
 

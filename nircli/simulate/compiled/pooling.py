@@ -28,7 +28,9 @@ def pool(window: Window, is_average: bool, x: Buffer, out: Buffer) -> Call:
 def pooling(
     code: Code, window: Window, is_average: bool, shape: Shape, x_dtype: str, dtype: str
 ) -> None:
-    samples, signal, pooled = code.number(), code.array(x_dtype), code.array(dtype)
+    samples = code.number()
+    signal = code.array(x_dtype)
+    pooled = code.array(dtype)
     channels, places = shape[0], window.places(shape[1:]) or ()
     for row in code.range(code.first * samples, code.stop * samples):
         x, out = signal + row * prod(shape), pooled + row * (prod(places) * channels)

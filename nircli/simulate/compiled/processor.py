@@ -14,7 +14,10 @@ _CACHE_LINE = 64
 
 
 class Processor(NamedTuple):
-    """`name` and `features` are LLVM's. It has `registers` vector registers of `vector_bytes`."""
+    """The processor that the kernels are compiled for.
+
+    `name` and `features` are LLVM's. It has `registers` vector registers of `vector_bytes`.
+    """
 
     name: str
     features: str

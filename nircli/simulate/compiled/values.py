@@ -36,7 +36,9 @@ class Value:
     """
 
     def __init__(self, builder: Any, llvm: Any, dtype: str) -> None:
-        self.builder, self.llvm, self.dtype = builder, llvm, dtype
+        self.builder = builder
+        self.llvm = llvm
+        self.dtype = dtype
         self.lanes: int = getattr(llvm.type, "count", 1)
         self.is_float, self.is_signed = dtype.startswith("float"), dtype.startswith("int")
 
@@ -219,7 +221,9 @@ class Pointer:
     """A flat array. Indexes count elements, and nothing checks that they are in range."""
 
     def __init__(self, builder: Any, llvm: Any, dtype: str) -> None:
-        self.builder, self.llvm, self.dtype = builder, llvm, dtype
+        self.builder = builder
+        self.llvm = llvm
+        self.dtype = dtype
         self._stored = "uint8" if dtype == "bool" else dtype
         self._alignment = np.dtype(dtype).itemsize
 

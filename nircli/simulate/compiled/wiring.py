@@ -16,10 +16,15 @@ Action = Callable[[int, int], None]
 
 
 class Wiring:
-    """`actions` run a stretch, in order. A conversion is added once, however many nodes need it."""
+    """The buffers of a plan, and the calls that fill them.
+
+    `actions` run a stretch, in order. A conversion is added once, however many nodes need it.
+    """
 
     def __init__(self, steps: int, samples: int, dtype: str) -> None:
-        self.steps, self.samples, self.dtype = steps, samples, dtype
+        self.steps = steps
+        self.samples = samples
+        self.dtype = dtype
         self.actions: list[Action] = []
         self.event_inlets: dict[int, Inlet] = {}
         self._reordered: dict[tuple[int, Order], Buffer] = {}
