@@ -12,7 +12,10 @@ from nircli.toml_files import read_toml, unusable
 
 @dataclass(frozen=True)
 class Config:
-    """`tables` has a table for each command, as written."""
+    """One configuration file.
+
+    `tables` has a table for each command, as written.
+    """
 
     path: Path
     tables: Mapping[str, Any]

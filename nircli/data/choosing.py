@@ -31,7 +31,9 @@ def the_one_that_fits(contents: Contents, tests: Sequence[Fits], role: str, need
     `role` says what the item is for, and `needs` what would fit. A lone item is taken as it is,
     since using it gives a better error than this can.
     """
-    whole, label, noun = contents.whole, contents.label, contents.noun
+    whole = contents.whole
+    label = contents.label
+    noun = contents.noun
     if whole and (len(contents.items) <= 1 or whole.kind is Kind.SAMPLES or tests[0](whole)):
         return whole
     if len(contents.items) == 1:

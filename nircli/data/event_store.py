@@ -33,7 +33,9 @@ class EventStore:
 
     def __init__(self, label: str, shape: Shape, clip: int | None) -> None:
         self.samples = 0
-        self._shape, self._size, self._clip = shape, prod(shape), clip
+        self._shape = shape
+        self._size = prod(shape)
+        self._clip = clip
         self._bits = (self._size - 1).bit_length()
         self._spool = Spool(f"the events of {label}")
         self._chunks: list[_Chunk] = []

@@ -50,7 +50,10 @@ class _Binner:
     def __init__(
         self, events: Events, label: str, target: Target, framing: Framing, width: Fraction
     ) -> None:
-        self._events, self._label, self._target, self._framing = events, label, target, framing
+        self._events = events
+        self._label = label
+        self._target = target
+        self._framing = framing
         self._bin, self._bin_in_units = width, width / events.unit
         self._store = EventStore(label, target.shape, framing.clip)
         self._stated_steps = self._steps_of_duration()
@@ -60,7 +63,9 @@ class _Binner:
 
     def add(self, chunk: EventChunk) -> None:
         self._check(chunk)
-        lengths, indexes, values = chunk.lengths, chunk.indexes, chunk.values
+        lengths = chunk.lengths
+        indexes = chunk.indexes
+        values = chunk.values
         if self._stated_steps is None:
             steps = binning.steps_of(chunk.times, self._bin_in_units)
         else:

@@ -23,7 +23,9 @@ class FrameStore:
     """Samples of steps × shape. Frames of events are mostly 0, and then only the rest is kept."""
 
     def __init__(self, label: str, shape: Shape) -> None:
-        self._spool, self._shape, self._size = Spool(f"the samples of {label}"), shape, prod(shape)
+        self._spool = Spool(f"the samples of {label}")
+        self._shape = shape
+        self._size = prod(shape)
         self._samples: list[_Sample] = []
         self._dtype = np.dtype(bool)
         self.lengths: set[int] = set()

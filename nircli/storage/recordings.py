@@ -17,7 +17,10 @@ _HINT = "a file of `nir.write_data`"
 
 
 class StoredGrid(NamedTuple):
-    """`data` is samples × steps × neurons."""
+    """A recording with a value for each step.
+
+    `data` is samples × steps × neurons.
+    """
 
     data: Tensor
     dt: float | None

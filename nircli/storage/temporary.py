@@ -69,7 +69,9 @@ class Spool:
     """
 
     def __init__(self, what: str) -> None:
-        self._what, self._size, self._lock = what, 0, threading.Lock()
+        self._what = what
+        self._size = 0
+        self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - closed below
         weakref.finalize(self, close_quietly, self._file)
 

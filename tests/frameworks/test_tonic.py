@@ -120,6 +120,9 @@ def check_differences():
     assert counts(time_window=1000, include_incomplete=True) == [2, 1, 1]
     assert counts(time_window=1000, start_time=0) == [1, 2, 0]
     assert counts(n_time_bins=2) == [3, 0]
+    events["t"] = 3200, 600, 1700, 1100
+    assert values(load(events, (1,), bin="1ms")).ravel().tolist() == [1, 2, 0, 1]
+    assert counts(time_window=1000, start_time=0, end_time=4000) != [1, 2, 0, 1]
 
 
 def check_torch():

@@ -55,7 +55,7 @@ def _listed(folder: Path) -> tuple[list[str], list[str]]:
 def _samples_of_class(folder: Path) -> list[str]:
     inner, files = _listed(folder)
     if inner:
-        cause = f"{folder.name} is no class: it holds the folders {listing(inner, most=4)}"
+        cause = f"{folder.name} is not a class: it holds the folders {listing(inner, most=4)}"
         raise unusable(folder.parent, cause, hint=f"{folder}, or another folder of class folders")
     return files
 

@@ -19,7 +19,9 @@ from nircli.data.contents import (
 from nircli.data.options import MOST_SAMPLES
 from nircli.storage.data_files import DataFile, StoredArray
 
-_TIMES, _UNITS, _LABELS = "spikes/times", "spikes/units", "labels"
+_TIMES = "spikes/times"
+_UNITS = "spikes/units"
+_LABELS = "labels"
 _SAMPLES_AT_ONCE = 16
 _HINT = "a list of times and an equally long list of units for each sample"
 

@@ -25,7 +25,7 @@ def read_events(path: Path) -> Array:
         require_one_sample((count,), str(path))
         stored = file.read()
     if rest or len(stored) != count * RECORD.itemsize:
-        cause = f"it is cut short, or not of N-MNIST: {len(stored):,} bytes are no whole events"
+        cause = f"it is cut short, or not of N-MNIST: {len(stored):,} bytes end inside an event"
         raise unreadable(path, f"{cause} of {RECORD.itemsize} bytes", "download it again")
     records = np.frombuffer(stored, RECORD)
     if _WRAP_Y not in stored[1 :: RECORD.itemsize]:

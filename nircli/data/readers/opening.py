@@ -25,7 +25,10 @@ _NOT_READ = {
 
 
 class Opened(NamedTuple):
-    """`name` is the one in `FILE:NAME`. `label` is the whole, as the user wrote it."""
+    """A file or an object of data that is open for reading.
+
+    `name` is the one in `FILE:NAME`. `label` is the whole, as the user wrote it.
+    """
 
     contents: Contents
     name: str | None

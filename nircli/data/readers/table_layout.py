@@ -1,4 +1,4 @@
-"""Telling from the first lines of a text table how it is laid out."""
+"""Work out from its first lines how a text table is laid out."""
 
 import csv
 import re
@@ -21,7 +21,9 @@ class Line(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """`start` is the number of the first line of values. A `delimiter` of None means spaces.
+    """How a text table is laid out.
+
+    `start` is the number of the first line of values. A `delimiter` of None means spaces.
 
     `headings` are the rows above it with a cell for each column. `is_numeric` is for each column.
     """
@@ -62,7 +64,7 @@ def layout_of(head: Sequence[Line]) -> Layout | None:
     is_numeric = _numeric_columns([row for row in with_values if len(row) == len(typical)])
     start = next(number for number, row in rows.items() if _is_full(row, is_numeric, typical))
     above = [number for number in rows if number < start]
-    # A row with a gap or a slip in it is still a row of values.
+    # A row with a gap or a typo in it is still a row of values.
     while above and _is_faulty_row(rows[above[-1]], is_numeric):
         start = above.pop()
     below = [row for number, row in rows.items() if number > start]

@@ -75,7 +75,9 @@ def _up_to_closing_quote(numbered: Iterator[tuple[int, str]]) -> str:
 
 
 def _parsed(lines: Iterator[Line], label: str) -> "_Table":
-    head, rows, characters = [], 0, 0
+    head = []
+    rows = 0
+    characters = 0
     for line in lines:
         head.append(line)
         rows += not is_comment(line.text)
@@ -97,7 +99,9 @@ class _Table:
     """The numbers of a table. A cell that has none is an error only if its column is used."""
 
     def __init__(self, label: str, layout: Layout) -> None:
-        self._label, self._layout, self._width = label, layout, len(layout.is_numeric)
+        self._label = label
+        self._layout = layout
+        self._width = len(layout.is_numeric)
         self._values = array("d")
         self._faults: dict[int, tuple[int, str]] = {}
         self._unclear_comma: tuple[int, str] | None = None

@@ -109,7 +109,7 @@ def _axes(fields: Mapping[str, Array], label: str, target: Target) -> dict[str, 
     names = {1: "x", 2: "yx" if "y" in fields else "px", 3: "pyx"}.get(len(shape), "")
     if not names or (names == "x" and has_rows):
         hint = "a model whose Input is polarity × y × x, or frames that you made yourself"
-        raise unusable(label, f"events of a camera have no place in {target}", hint=hint)
+        raise unusable(label, f"events of a camera do not fit {target}", hint=hint)
     lengths = {"p": 1, "y": 1, "x": 1} | dict(zip(names, shape, strict=True))
     for name, length in lengths.items():
         if length > 1 and name not in fields:
