@@ -70,7 +70,7 @@ def rewire(
     all: bool = False,
     force: bool = False,
 ) -> Graph:
-    """Have every user of `node`, those in `spare` aside, read `new` instead. `prune` removes the
+    """Make every user of `node`, except those in `spare`, read `new` instead. `prune` removes the
     nodes that this cuts off from every Output."""
     root, spared = as_graph(model), several(spare)
     edit = rewiring.rewire(root, node, new, spared, prune=prune, every=all, force=force)

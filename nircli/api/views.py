@@ -149,7 +149,9 @@ class _RunView:
         self.models: list[Graph] = []
 
     def headline(self) -> str:
-        run, start, facts = self._run, "Run", []
+        run = self._run
+        start = "Run"
+        facts = []
         if run.min_accuracy is not None or run.expect:
             start = "Run, fails" if run.failed else "Run, passes"
         if run.accuracy is not None:

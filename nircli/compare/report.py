@@ -223,7 +223,7 @@ class Unreadable(NamedTuple):
 
 
 def _strict(value: Any) -> Any:
-    """JSON has no NaN or infinity, so they are spelled out."""
+    """JSON has no NaN or infinity, so they are written as text."""
     if isinstance(value, list | tuple):
         return [_strict(part) for part in value]
     return str(value) if isinstance(value, float) and not isfinite(value) else value

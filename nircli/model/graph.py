@@ -138,12 +138,16 @@ class Graph(ShowsItself, Node):
         return self._locate(path)[1:]
 
     def _locate(self, path: str) -> tuple["Graph", str, str]:
-        level, parent, rest = self, "", path
+        level = self
+        parent = ""
+        rest = path
         while rest not in level.nodes:
             head = next((each for each in prefixes(rest) if each in level.nodes), None)
             if head is None or not isinstance(inner := level.nodes[head], Graph):
                 raise KeyError(path)
-            level, parent, rest = inner, join(parent, head), rest[len(head) + 1 :]
+            level = inner
+            parent = join(parent, head)
+            rest = rest[len(head) + 1 :]
         return level, parent, rest
 
     def level(self, path: str) -> "Graph":

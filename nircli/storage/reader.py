@@ -1,4 +1,4 @@
-"""From a file to a `Graph`. Reading never repairs and never judges."""
+"""From a file to a `Graph`. Reading never fixes or checks a model."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -69,7 +69,9 @@ class _OverlayWatcher:
     def __init__(
         self, layer: LayerBehaviour, a: Job, pairing: Pairing, sample: int, steps: int
     ) -> None:
-        self._signal, self._a, self._pairing = layer.signal, a, pairing
+        self._signal = layer.signal
+        self._a = a
+        self._pairing = pairing
         ours, theirs = a.backend.program, pairing.job.backend.program
         path = layer.signal.path
         are_spikes = path in ours.spiking and pairing.pairs[path] in theirs.spiking

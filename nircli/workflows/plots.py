@@ -31,7 +31,9 @@ MOST_LAYER_PLOTS = 30
 _MOST_WRONG_SAMPLES = 4
 _MOST_CLASSES = 1000
 # Long traces hide each other, so fewer of them are shown.
-_SHORT_TRACES_SHOWN, _LONG_TRACES_SHOWN, _LONGEST_SHORT_TRACE = 3, 2, 150
+_SHORT_TRACES_SHOWN = 3
+_LONG_TRACES_SHOWN = 2
+_LONGEST_SHORT_TRACE = 150
 # The traces that are shown are chosen afterwards, from as many as fit in this many values.
 _MOST_TRACE_VALUES = 1 << 17
 
@@ -139,7 +141,9 @@ class _SampleWatcher:
     """Keeps one sample's scores over time, and the plots of its layers."""
 
     def __init__(self, run: Run, job: Job, number: int, paths: Sequence[str]) -> None:
-        self._run, self._job, self._number = run, job, number
+        self._run = run
+        self._job = job
+        self._number = number
         program = job.backend.program
         classes = run.scoring.classes(program)
         self._has_scores = classes is not None and 1 < classes <= _MOST_CLASSES
@@ -197,7 +201,9 @@ class _LayerWatcher:
     def __init__(
         self, job: Job, path: str, steps: int, activity: LayerActivity | None, wanted: list[int]
     ) -> None:
-        self._job, self._path, self._wanted = job, path, wanted
+        self._job = job
+        self._path = path
+        self._wanted = wanted
         self._program = job.backend.program
         size = prod(self._program.shape(path))
         self._raster, self._totals = Raster(steps, size), np.zeros(size)

@@ -52,7 +52,7 @@ def behaviour_section(behaviour: Behaviour, files: tuple[str, str]) -> Behaviour
 
 
 def _side_names(behaviour: Behaviour, files: tuple[str, str]) -> tuple[str, str]:
-    """Name A and B as briefly as tells them apart."""
+    """Return the shortest names that tell A and B apart."""
     a, b = (PurePath(file).name for file in files)
     if a == b:
         a, b = files
@@ -84,7 +84,9 @@ def _panels(behaviour: Behaviour, names: tuple[str, str]) -> list[Panel]:
 
 
 def _spike_chart(layer: LayerBehaviour, overlay: SpikeOverlay, names: tuple[str, str]) -> Chart:
-    both, in_a, in_b = overlay.in_both.cells, overlay.more_in_a.cells, overlay.more_in_b.cells
+    both = overlay.in_both.cells
+    in_a = overlay.more_in_a.cells
+    in_b = overlay.more_in_b.cells
     differences = np.maximum(in_a, in_b)
     colour_of = np.select([differences == 0, in_a >= in_b], [0, 1], 2)
     amounts = np.where(

@@ -18,7 +18,9 @@ _SHADES = 60
 # Every map has this scale: powers of ten of its tensor's root mean square.
 _LEAST_POWER, _GREATEST_POWER = -3, 1
 # How a cell's value is written for the pointer. `cellValue` in page.js reads it.
-_CODES_PER_HALVING, _LAST_CODE, _CODE_OF_NOT_FINITE = 1024, 65534, 65535
+_CODES_PER_HALVING = 1024
+_LAST_CODE = 65534
+_CODE_OF_NOT_FINITE = 65535
 # In a map of many cells, a few coloured ones get a ring each.
 _FEW_CELLS, _MANY_CELLS = 12, 1500
 _MOST_DIVIDED_KERNELS = 32

@@ -51,7 +51,9 @@ def _reasons(run: Run, sample: SamplePlot) -> list[str]:
         texts.append(f"{silent[0]} has no spike in this sample.")
     if sample.scores is None or sample.answer is None:
         return texts
-    scores, answer, label = sample.scores[-1], sample.answer, sample.label
+    scores = sample.scores[-1]
+    answer = sample.answer
+    label = sample.label
     if scores.argmax() != answer:
         return [
             f"Run again for these plots, this sample got the answer {scores.argmax()}. "

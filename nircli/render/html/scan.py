@@ -57,7 +57,9 @@ class Scan:
     def __init__(
         self, tensors: Sequence[Tensor], most_rows: int, tolerance: Tolerance = EXACT
     ) -> None:
-        self._tensors, self._tolerance, shape = tensors, tolerance, tensors[0].shape
+        self._tensors = tensors
+        self._tolerance = tolerance
+        shape = tensors[0].shape
         self._down = shape[:1] if len(shape) > 1 else ()
         self._across = shape[len(self._down) :]
         height, width = min(prod(self._down), most_rows), min(prod(self._across), 2 * most_rows)
@@ -140,7 +142,9 @@ def histogram(tensors: Sequence[Values]) -> Histogram | None:
     ends = [end for each in summaries for end in (each.low, each.high) if end is not None]
     if not ends:
         return None
-    low, high, size = min(ends), max(ends), max(each.size for each in summaries)
+    low = min(ends)
+    high = max(ends)
+    size = max(each.size for each in summaries)
     most = min(max(_FEWEST_BINS, isqrt(2 * size)), _MOST_BINS)
     is_whole = not any(each.sample.dtype.kind == "f" for each in tensors)
     # Everything is halved, since `high - low` can overflow in float64.

@@ -96,7 +96,9 @@ class _Builder:
 class _DiffBuilder(_Builder):
     def __init__(self, report: Report) -> None:
         super().__init__()
-        self._a, self._b, self._pairs = report.a, report.b, report.pairs
+        self._a = report.a
+        self._b = report.b
+        self._pairs = report.pairs
         self._listed = Counter((c.kind, c.node, c.source, c.target) for c in report.changes)
         self._edits: dict[str | None, dict[str, None]] = defaultdict(dict)
         for change in report.changes:

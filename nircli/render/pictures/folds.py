@@ -74,7 +74,9 @@ class _Folder:
     """
 
     def __init__(self, drawing: Drawing, kept: set[str], is_forced: bool) -> None:
-        self._drawing, self._kept, self._is_forced = drawing, kept, is_forced
+        self._drawing = drawing
+        self._kept = kept
+        self._is_forced = is_forced
         self._producers: dict[str, list[str]] = {key: [] for key in drawing.by_key}
         for arrow in drawing.arrows:
             self._producers[arrow.target].append(arrow.source)

@@ -13,7 +13,9 @@ from nircli.render.pictures.parts import INK, LOOKS, Drawing, DrawnNode, Form, L
 
 # A fixed-pitch font is the only kind whose width is known without the reader's fonts.
 _FONT = "ui-monospace,SFMono-Regular,Menlo,Consolas,'Liberation Mono',monospace"
-_FONT_SIZE, _CELL_WIDTH, _LINE_HEIGHT = 12, 7.3, 15
+_FONT_SIZE = 12
+_CELL_WIDTH = 7.3
+_LINE_HEIGHT = 15
 _COLUMNS = 32
 _MARGIN = 16
 _FAINT_INK, _SUBGRAPH_FILL = "#566072", "#f5f6f8"
@@ -98,7 +100,8 @@ def _box(box: DrawnNode, frame: Frame, link: str | None, is_home: bool) -> str:
     else:
         text = _text(_rows(box), frame.x + frame.width / 2, frame.y + 6)
     tag, target = ("a", f' href="#{link}"') if link else ("g", "")
-    target += f' id="at-{link}"' if is_home else ""
+    if is_home:
+        target += f' id="at-{link}"'
     classes = f"box {'subgraph' if box.contents else box.form} {box.status}"
     return f'<{tag} class="{classes}"{target}>{shapes}{text}</{tag}>'
 
