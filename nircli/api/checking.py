@@ -47,8 +47,9 @@ def check(
 
 
 def fix(model: Model, *, for_nir: str | None = None) -> Graph:
-    """Return a new graph with every repair of `nir fix` made. `check` on it lists what is left."""
+    """Return the graph with every repair of `nir fix` made. `check` on it lists what is left."""
     from nircli.api.editing import edited
     from nircli.rewrite.passes.fix import fix_graph
 
-    return edited(fix_graph(as_graph(model), Settings(), for_nir), force=True)
+    edit = fix_graph(as_graph(model), Settings(), for_nir)
+    return edit.before if edit.after is edit.before else edited(edit, force=True)

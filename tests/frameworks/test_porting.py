@@ -8,6 +8,7 @@ import pytest
 import nircli
 from nircli.model.shapes import infer_shapes
 from tests.frameworks.calling import FRAMEWORKS, ROOT, agree, in_the_real
+from tests.importers.cases import port_of
 from tests.support import spiking
 from tests.support.disguises import disguised, rescaled
 from tests.support.models import FIXTURES, write
@@ -22,19 +23,26 @@ def obstacles(model, like):
     ]
 
 
+def with_one_decay(tree):
+    """SpikingJelly holds only layers whose neurons all have the same time constants."""
+    for node in tree["nodes"].values():
+        if "nodes" in node:
+            with_one_decay(node)
+        for name in node.keys() & {"tau", "tau_mem", "tau_syn"}:
+            node[name] = np.full_like(node[name], node[name].flat[0])
+    return tree
+
+
 @pytest.mark.parametrize("like", FRAMEWORKS)
 def test_converted_networks_give_the_promised_spikes(like):
     jobs = []
     for seed in range(80):
-        tree = spiking.network(seed, skips=like == "snntorch")
-        try:
-            ported = nircli.convert(
-                write(f"source{seed}.nir", disguised(tree, seed, [rescaled])), like, dt=1e-3
-            )
-        except nircli.NirError:
-            continue
-        nircli.save(ported, f"{seed}.nir")
-        jobs.append((f"{seed}.nir", spiking.spikes(tree, seed)))
+        tree = spiking.network(seed, skips=like in ("snntorch", "spikingjelly"))
+        tree = with_one_decay(tree) if like == "spikingjelly" else tree
+        source = write(f"source{seed}.nir", disguised(tree, seed, [rescaled]))
+        if edit := port_of(source, like, dt=1e-3):
+            nircli.save(edit.after, f"{seed}.nir")
+            jobs.append((f"{seed}.nir", spiking.spikes(tree, seed)))
     pairs = zip(jobs, in_the_real(like, jobs), strict=True)
     wrong = [
         (m, real) for (m, x), real in pairs if not agree(nircli.run(m, x, like=like).output, real)
@@ -79,7 +87,9 @@ def test_each_importer_is_predicted_on_real_files(like):
 def mutated(seed, like):
     """A network that the framework takes, with one field or name stored in another way."""
     rng = np.random.default_rng(seed)
-    tree = copy.deepcopy(spiking.network(seed, like if seed % 4 else "nir"))
+    fields_for = {"spikingjelly": "snntorch", "spyx": "sinabs"}.get(like, like)
+    tree = copy.deepcopy(spiking.network(seed, fields_for if seed % 4 else "nir"))
+    tree = with_one_decay(tree) if like == "spikingjelly" else tree
     tree = spiking.renamed(tree, seed) if seed % 3 == 0 else tree
     node = list(tree["nodes"].values())[rng.integers(len(tree["nodes"]))]
     names = [

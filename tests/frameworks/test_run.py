@@ -26,8 +26,9 @@ def network(seed, like):
     return graph(nodes, [(names[a], names[b]) for a, b in tree["edges"]])
 
 
-@pytest.mark.parametrize("like", FRAMEWORKS)
+@pytest.mark.parametrize("like", FRAMEWORKS[:4])
 def test_spike_for_spike(like):
+    """SpikingJelly and Spyx are compared on converted networks, in `test_porting.py`."""
     trees = [network(seed, like) for seed in SEEDS]
     jobs = [(write(f"{n}.nir", tree), spiking.spikes(tree, n)) for n, tree in enumerate(trees)]
     pairs = zip(jobs, in_the_real(like, jobs), strict=True)

@@ -1,5 +1,6 @@
-"""`convert` and `quantize`, held against the simulator and plain numpy."""
+"""`convert` and `quantize`, compared with the simulator and plain numpy."""
 
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ def accuracy(model, like):
     return nircli.run(model, SCORED["input"], labels=SCORED["labels"], like=like).accuracy
 
 
-@pytest.mark.parametrize("like", ["snntorch", "norse", "sinabs", "rockpool"])
+@pytest.mark.parametrize("like", ["snntorch", "norse", "sinabs", "rockpool", "spikingjelly"])
 def test_the_classifier_keeps_its_score(like):
     ported = nircli.convert(DIGITS, like)
     assert accuracy(ported, like) > accuracy(DIGITS, "nir") - 0.01
@@ -32,19 +33,30 @@ def test_a_port_that_would_ruin_the_score_is_an_error(like):
     assert (found[0]["effect"], found[0]["convertible"]) == ("changed", True)
 
 
+def without_constants(tree):
+    """With these at 0, no framework starts in another state, so a port loses nothing."""
+    for node in tree["nodes"].values():
+        if "nodes" in node:
+            without_constants(node)
+        for name in node.keys() & {"v_leak", "v_reset", "bias"}:
+            node[name] = 0 * node[name]
+    return tree
+
+
 @pytest.mark.parametrize(
-    ("source", "target"), [("nir", "norse"), ("norse", "nir"), ("sinabs", "rockpool")]
+    ("source", "target"),
+    [("nir", "norse"), ("norse", "nir"), ("sinabs", "rockpool"), ("nir", "snntorch")],
 )
 @pytest.mark.parametrize("seed", range(8))
 def test_frameworks_that_reset_alike_give_the_same_spikes(source, target, seed):
-    tree = spiking.network(seed, source, skips=False, kinds=["LIF"])
-    model, x = write("m.nir", tree), spiking.spikes(tree, seed)
-    done = run("convert", model, "--from", source, "--to", target, "-o", "b.nir", expect=(0, 2))
-    if done.returncode:
-        assert "has no" in done.stderr or "needs" in done.stderr
-    elif "not carried over" not in done.stdout:
-        before, after = nircli.run(model, x, like=source), nircli.run("b.nir", x, like=target)
-        assert np.isclose(before.output, after.output, 1e-3, 1e-3).mean() > 0.98
+    trees = (spiking.network(n, source, skips=False, kinds=["LIF"]) for n in count(seed * 20))
+    # Sinabs has no LIF for images, and Rockpool no convolution.
+    tree = next(each for each in trees if source != "sinabs" or "pool" not in each["nodes"])
+    model, x = write("m.nir", without_constants(tree)), spiking.spikes(tree, seed)
+    done = run("convert", model, "--from", source, "--to", target, "-o", "b.nir")
+    assert "not carried over" not in done.stdout
+    before, after = nircli.run(model, x, like=source), nircli.run("b.nir", x, like=target)
+    assert before.output.any() and (before.output == after.output).mean() > 0.98
 
 
 def test_what_the_target_cannot_hold_is_refused_by_name():

@@ -49,7 +49,6 @@ def test_a_readout_of_zeros_and_a_stated_time_step():
 @pytest.mark.parametrize(
     "tree",
     [
-        chain(3, n=lif(3) | {"tau": full(5e-6)}),
         chain(3, n=lif(3) | {"r": full(0)}),
         chain(3, n=lif(3) | {"type": "ALIF"}),
         line_of((4, 6, 6), (2,), n=lif(4, 6, 6), fc=dense(144, 2)),

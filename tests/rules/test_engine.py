@@ -106,7 +106,8 @@ CASES = {
 
 
 def test_every_rule_has_a_case():
-    assert {rule.name for rule in RULES} == {*CASES, "target", "policy"}
+    elsewhere = {"target", "policy", "misleading-export"}
+    assert {rule.name for rule in RULES} == {*CASES, *elsewhere}
 
 
 @pytest.mark.parametrize("rule", CASES)

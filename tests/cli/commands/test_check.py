@@ -82,7 +82,7 @@ def test_a_bad_pattern_is_refused_before_any_file_is_read():
 def test_list_rules_shows_configured_levels():
     Path("nir.toml").write_text('[check.levels]\ndead-end = "off"\n')
     levels = {each["rule"]: each["level"] for each in run_json("check", "--list-rules")["rules"]}
-    assert len(levels) == 21 and (levels["dead-end"], levels["policy"]) == ("off", "error")
+    assert len(levels) == 22 and (levels["dead-end"], levels["policy"]) == ("off", "error")
     assert all(name in run("check", "--list-rules").stdout for name in levels)
 
 
