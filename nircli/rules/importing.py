@@ -50,8 +50,9 @@ def convert_command(root: Graph, target: str, options: ReadingOptions | None) ->
         words += ["--trained-in", options.trained_in]
     if options and options.dt:
         words += ["--dt", f"{options.dt:g}"]
-    for reset in options.reset if options else ():
-        words += ["--reset", reset]
+    if options:
+        for reset in options.reset:
+            words += ["--reset", reset]
     return f"`{' '.join(map(shell_word, words))} -o ported.nir`"
 
 

@@ -17,7 +17,7 @@ from tests.importers import cases
 from tests.importers.cases import conv, dense, model, neurons, port_of
 from tests.support import spiking
 from tests.support.command import run
-from tests.support.models import fixture, write
+from tests.support.models import write
 
 X = np.random.default_rng(0).random((40, 4, 3), "f4")
 
@@ -144,11 +144,12 @@ def test_a_spyx_export_means_something_else_to_other_readers():
 
 
 def test_the_advice_on_a_norse_export_keeps_its_spikes():
-    (found, *_) = [f for f in nircli.check(fixture("norse_mlp")).findings if f.rule == "time-step"]
+    path = one_layer(leaky(tau=1e-5, r=1, v_threshold=0.3))
+    (found,) = nircli.check(path).findings
+    assert found.rule == "time-step" and "Norse" in found.message
     follow(found.hint)
-    x = 20 * np.ones((30, 1, *nircli.load("ported.nir")["input"].integers("shape")), "f4")
-    before = nircli.run(fixture("norse_mlp"), x).output
-    assert before.any() and (nircli.run("ported.nir", x, like="norse").output == before).all()
+    before = nircli.run(path, X).output
+    assert before.any() and (nircli.run("ported.nir", X, like="norse").output == before).all()
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,9 @@ def _reordered(circuit: Circuit, flatten: str, order: Array) -> Iterator[Op]:
     carriers = _carriers(circuit, flatten)
     axes: dict[tuple[str, str], set[int]] = {}
     for path in carriers:
-        primitive = circuit.nodes[path].primitive
-        for name in primitive.parameters if primitive else ():
-            axes[path, name] = {0}
+        for name, spec in circuit.nodes[path].specs.items():
+            if not spec.is_setting:
+                axes[path, name] = {0}
         for user in circuit.users[path]:
             if circuit.nodes[user].rule is ShapeRule.DENSE:
                 axes.setdefault((user, "weight"), set()).add(1)
@@ -86,7 +86,7 @@ def surprises(graph: Graph) -> Iterator[Surprise]:
         yield Surprise(
             flatten,
             "flattens an image with its channels last",
-            "flattens an image with its channels first, so the next weights get the wrong inputs",
+            "puts the channels first, so the weights after this Flatten get the wrong inputs",
         )
 
 

@@ -44,7 +44,7 @@ def misleading_export(model: CheckedModel) -> Iterator[Finding]:
         command = convert_command(model.root, "nir", model.settings.training)
         for habit, (path, own, usual, _) in surprises_of(model.fixed, reading.framework):
             message = f"{path}: {reading.framework.title} {own}, but every other reader {usual}"
-            hint = f"{command}, which writes down what the model computes"
+            hint = f"{command}, or --to the framework that will read it"
             yield Finding(path, message, hint, reason=str(habit.name))
 
 

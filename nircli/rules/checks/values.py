@@ -69,10 +69,10 @@ def _about_decay(model: CheckedModel, finding: Finding) -> Finding:
 
 def _parameters(model: CheckedModel) -> Iterator[tuple[str, FieldSpec, Tensor]]:
     for path, node in model.root.walk():
-        for name in node.primitive.parameters if node.primitive else ():
-            tensor = node.fields.get(name)
+        for name, spec in node.specs.items():
+            tensor = None if spec.is_setting else node.fields.get(name)
             if tensor and tensor.is_numeric and (model.scan is None or model.scan(tensor)):
-                yield path, node.specs[name], tensor
+                yield path, spec, tensor
 
 
 def _share(count: int, tensor: Tensor) -> str:
