@@ -54,7 +54,10 @@ _Term = Callable[[Variables], Any]
 
 
 class Formula:
-    """`names` are the variables that it uses. It is worked out in float64."""
+    """One formula from a framework's file.
+
+    `names` are the variables that it uses. It is worked out in float64.
+    """
 
     def __init__(self, written: object, place: str, known: Collection[str]) -> None:
         if type(written) not in (str, int, float) or len(str(written)) > _MOST_CHARACTERS:

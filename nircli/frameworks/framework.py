@@ -103,7 +103,9 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Framework:
-    """`dt` is None where the model's file decides, and a formula where each layer has its own.
+    """A framework, as its TOML file describes it.
+
+    `dt` is None where the model's file decides, and a formula where each layer has its own.
 
     `types` leaves out ports and subgraphs.
     """

@@ -19,7 +19,9 @@ class Feed(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """`feeds` has the edges into each node that runs. `unbiased` nodes lose their bias.
+    """The order in which a circuit's nodes run, and what feeds each.
+
+    `feeds` has the edges into each node that runs. `unbiased` nodes lose their bias.
 
     `shifted` neurons take the usual step, but the framework shows their spikes one step later.
     The edges that leave them are already marked as late.

@@ -280,6 +280,6 @@ def _node_with(like: Resolved, kind: str, values: Mapping[str, Array]) -> Node:
 
 
 def _is_as_good(stored: Array, value: Array) -> bool:
-    """Some importers need exactly one value for a layer, so rounding must not have spread it."""
+    """Whether the stored tensor will do. Some importers need exactly one value a layer."""
     is_spread = np.ptp(value) == 0 and np.ptp(stored) != 0
     return np.allclose(stored, value, 5e-7, 0) and not is_spread

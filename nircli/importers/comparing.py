@@ -22,10 +22,15 @@ _SAME_DECAY = 1e-5
 
 
 class LayerComparison:
-    """`meant` is the layer's step in training, and `taken` the importer's, in the same units."""
+    """Compares one layer in training with what an importer makes of it.
+
+    `meant` is the layer's step in training, and `taken` the importer's, in the same units.
+    """
 
     def __init__(self, circuit: Circuit, path: str, framework: Framework, reading: Reading) -> None:
-        self.path, self.framework, self.reading = path, framework, reading
+        self.path = path
+        self.framework = framework
+        self.reading = reading
         self.resolved = circuit.resolved[path]
         self.meant = reading.dynamics(circuit, path)
         self.importers_dt = importers_dt(circuit, path, framework, reading)
@@ -138,7 +143,7 @@ class LayerComparison:
             return None
         text = f"resets the neurons to {span(taken)}, and should reset them to {span(meant)}"
         if self._is_ignored("v_reset"):
-            text = f"ignores v_reset, which is {span(meant)} here, and takes it for 0"
+            text = f"ignores v_reset, which is {span(meant)} here, and uses 0"
         return self._error("reset-value", text, "v_reset")
 
     def _is_ignored(self, name: str) -> bool:

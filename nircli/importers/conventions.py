@@ -24,7 +24,10 @@ _MANY_SPIKES = 10_000
 
 
 class Change(NamedTuple):
-    """`kind` is for programs. The rest reads "changes `what` from `before` to `after`"."""
+    """One way in which an importer's neurons differ from those of training.
+
+    `kind` is for programs. The rest reads "changes `what` from `before` to `after`".
+    """
 
     kind: str
     what: str

@@ -53,7 +53,9 @@ class Surprise(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Habit:
-    """`applies` tells from a framework's file whether it has this habit.
+    """One thing that an importer does in its own way: how to predict it, and how to fix it.
+
+    `applies` tells from a framework's file whether it has this habit.
 
     `predict` says what goes wrong in a file, and the `repairs` prevent that. If the habit changes
     what a graph means, `read` gives the ops that write down this meaning, and `surprises` tells

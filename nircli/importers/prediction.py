@@ -21,7 +21,9 @@ class Effect(StrEnum):
 
 
 class Prediction(NamedTuple):
-    """`text` follows the framework's name. `reason` names the habit, or the kind of difference.
+    """One thing that an importer will do with a file.
+
+    `text` follows the framework's name. `reason` names the habit, or the kind of difference.
 
     `advice` is what the user must do by hand. Without it, `nir convert` fixes this.
     Predictions with the same `cause` are reported once.

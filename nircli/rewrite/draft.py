@@ -24,7 +24,10 @@ _SPARE_ROUNDS = 100
 
 
 class Draft:
-    """`moved` has the new path of each node that changed its path, by the old one."""
+    """A model that is being edited.
+
+    `moved` has the new path of each node that changed its path, by the old one.
+    """
 
     def __init__(self, before: Graph, action: str) -> None:
         self.before, self.action = before, action

@@ -66,17 +66,17 @@ class CheckedModel:
 
     @cached_property
     def width_repairs(self) -> Mapping[str, SetFields]:
-        """Offered once no batch axis is left, which a shape of [1] could be."""
+        """Fixes of narrow fields. They wait for batch axes, which [1] could also be."""
         return {} if self.batch_repairs else width_repairs(self.root, self.signals, self.shapes)
 
     @cached_property
     def fixed(self) -> Graph:
-        """Without batch axes, and with every Flatten that counted one put right."""
+        """The model without batch axes, and with each Flatten that counted one fixed."""
         return apply(self.unbatched, self.flatten_repairs.values())
 
     @cached_property
     def signal_shapes(self) -> Mapping[Signal, set[Shape]]:
-        """Every shape that some node gives to a signal or takes from it. Sound ones have one."""
+        """Every shape that some node gives to a signal or takes from it. A valid signal has one."""
         found: dict[Signal, set[Shape]] = {}
         for path, shapes in infer_shapes(self.fixed).items():
             ends = (

@@ -17,7 +17,9 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """`node` is a path, and `edge` a pair of paths. The engine fills in `rule` and `level`.
+    """One fault that a rule found.
+
+    `node` is a path, and `edge` a pair of paths. The engine fills in `rule` and `level`.
 
     Findings of one rule with the same `cause` are one fault, and only the first is reported.
 

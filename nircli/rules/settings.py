@@ -23,7 +23,9 @@ class Exemption:
 
 @dataclass(frozen=True)
 class Settings:
-    """`allow_types` is None where any type is allowed.
+    """What a check should do, beyond the defaults.
+
+    `allow_types` is None where any type is allowed.
 
     `training` is what the user says about the model's training. `target_file` is the path of a
     target that is not built in, for advice that names it.

@@ -47,11 +47,11 @@ def short(output):
     return [float(f"{sum(step * range(1, len(step) + 1)):.6g}") for step in steps]
 
 
-def port_of(path, like, **reading):
+def port_of(path, target, **reading):
     """Return the edit that `nir convert` makes, without its gate; None if it refuses."""
     root, options = nircli.load(path), ReadingOptions(**{"trained_in": "nir"} | reading)
     try:
-        return converted(root, program_of(runnable(root), options), load_framework(like), like)
+        return converted(root, program_of(runnable(root), options), load_framework(target), target)
     except nircli.NirError:
         return None
 

@@ -45,7 +45,9 @@ def one_layer(cells, **more):
 def leaky(steps=5, dt=1e-4, **changed):
     """What snnTorch exports for a Leaky."""
     steps = np.asarray(steps)
-    return neurons("LIF", **{"tau": steps * dt, "r": steps, "v_leak": 0, "v_threshold": 1} | changed)
+    return neurons(
+        "LIF", **{"tau": steps * dt, "r": steps, "v_leak": 0, "v_threshold": 1} | changed
+    )
 
 
 def spyx_export():
@@ -53,7 +55,9 @@ def spyx_export():
     cells = neurons("LIF", tau=5, r=0.8, v_leak=0, v_threshold=1)
     loop = cases.recurrent(cells, "input>back>cell>back cell>output")
     layers = [conv(), spiking.flatten(2, 4, 4), dense(3, 32), loop]
-    return write("m.nir", model({f"layer_{n}": each for n, each in enumerate(layers)}, taken=(2, 4, 4)))
+    return write(
+        "m.nir", model({f"layer_{n}": each for n, each in enumerate(layers)}, taken=(2, 4, 4))
+    )
 
 
 @pytest.mark.parametrize(
@@ -210,4 +214,6 @@ def test_fix_writes_the_decay_that_training_clamped(trained_in, fields):
 
 def test_a_negative_tau_of_unknown_origin_is_left():
     path = write("m.nir", model({"fc": dense(), "cells": leaky(tau=-0.02, r=3)}))
-    assert [(f.rule, f.fixable) for f in nircli.check(path).findings] == [("non-positive-tau", False)]
+    assert [(f.rule, f.fixable) for f in nircli.check(path).findings] == [
+        ("non-positive-tau", False)
+    ]

@@ -158,4 +158,4 @@ def _list_rules(levels: "Mapping[str, Level]", output_format: str, out: str | No
         output.emit(rule_lines(rules, output.width()), out)
     else:
         hint = "--format text or json"
-        raise NirError(f"--list-rules has no place in {output_format}", hint=hint)
+        raise NirError(f"--list-rules cannot be shown in {output_format}", hint=hint)

@@ -49,9 +49,9 @@ def _unusable(level: Graph, framework: Framework) -> Iterator[tuple[str, Effect,
     spellings = Counter(map(_spelling, level.nodes))
     for name in level.order:
         if _is_reserved(name, level.nodes[name], framework):
-            yield name, Effect.REFUSED, "cannot use this name, since torch has a use for it"
+            yield name, Effect.REFUSED, "cannot use this name, since torch reserves it"
         elif "." in name and spellings[_spelling(name)] > 1:
-            yield name, Effect.DROPPED, f"takes this node and {_spelling(name)} for one node"
+            yield name, Effect.DROPPED, f"treats this node and {_spelling(name)} as one node"
 
 
 def predict(case: Import) -> Iterator[Prediction]:

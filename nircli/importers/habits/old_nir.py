@@ -22,7 +22,7 @@ def predict(case: Import) -> Iterator[Prediction]:
 
 
 def drop_newer_fields(graph: Graph, port: Port) -> Iterator[Step]:
-    """Drop them. The neurons have been rewritten by now, so that they need no `v_reset`."""
+    """Drop the fields that 1.0.4 refuses. By now, the neurons need no `v_reset`."""
     for path, node in graph.walk():
         if names := fields_unknown_to_1_0_4(node):
             yield SetFields(path, dict.fromkeys(names))

@@ -55,7 +55,9 @@ def predict(case: Import) -> Iterator[Prediction]:
 
 def replace_average_pools(graph: Graph, port: Port) -> Iterator[Op]:
     """Write a mean that the target does not take as a sum and a gain, or as a convolution."""
-    circuit, editable, target = lower(graph), EditableGraph(graph), port.target
+    circuit = lower(graph)
+    editable = EditableGraph(graph)
+    target = port.target
     for path, node in graph.nodes.items():
         if node.type != "AvgPool2d" or not (window := circuit.resolved[path].window):
             continue

@@ -40,7 +40,9 @@ class Conversion:
     """What the passes of one conversion share. `dt` is the time step of the result."""
 
     def __init__(self, draft: Draft, source: Program, target: Framework) -> None:
-        self.draft, self.source, self.target = draft, source, target
+        self.draft = draft
+        self.source = source
+        self.target = target
         self.dt = target.dt if isinstance(target.dt, float) else source.dt
 
     @cached_property

@@ -56,7 +56,9 @@ def _absorbed(circuit: Circuit, path: str, gains: Array, *, backwards: bool) -> 
 def _taken_by(circuit: Circuit, path: str, gains: Array, backwards: bool) -> list[SetFields]:
     """Return the ops by which this node, or those beyond it, take gains on its near side."""
     resolved = circuit.resolved[path]
-    kind, near, far = resolved.node.type, resolved.input, resolved.output
+    kind = resolved.node.type
+    near = resolved.input
+    far = resolved.output
     if backwards:
         near, far = far, near
     if kind == "Scale":

@@ -43,7 +43,8 @@ def always_fires(model: CheckedModel) -> Iterator[Finding]:
         if count := int(np.count_nonzero(over := high > low)):
             message = f"{named(path)} resets to {high[over][0]:.4g}, above its threshold of "
             message += f"{low[over][0]:.4g}, so it never stops firing"
-            message += f" ({count:,} of {over.size:,} neurons)" if count < over.size else ""
+            if count < over.size:
+                message += f" ({count:,} of {over.size:,} neurons)"
             hint = "a v_reset below v_threshold, with `nir replace --set`"
             yield Finding(path, message, hint, field="v_reset" if reset else "v_threshold")
 
@@ -68,7 +69,9 @@ def no_input(model: CheckedModel) -> Iterator[Finding]:
 
 def _silencers(model: CheckedModel, path: str) -> list[str]:
     """Return the nodes of zeros that stand in every way into this one; none if a way is open."""
-    circuit, found, seen = model.circuit, list[str](), {path}
+    circuit = model.circuit
+    found = list[str]()
+    seen = {path}
     pending = list(circuit.producers.get(path, ()))
     for name in pending:
         if name in seen:

@@ -63,7 +63,9 @@ def clamped_decay_repair(model: CheckedModel, path: str) -> DecayRepair | None:
     resolved = resolve(model.root[path])
     if resolved is None or not resolved.node.is_a(Family.LEAKY) or not (reading := model.reading):
         return None
-    framework, dt, origin = reading.framework, reading.time_step.dt, reading.origin
+    framework = reading.framework
+    dt = reading.time_step.dt
+    origin = reading.origin
     if not (origin and origin.framework and dt) or origin.also:
         return None
     fields = _without_leak(resolved, dt)

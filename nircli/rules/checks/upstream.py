@@ -35,7 +35,7 @@ def upstream_rejects(model: CheckedModel) -> Iterator[Finding]:
 
 
 def _inferable(model: CheckedModel, found: Finding) -> Finding:
-    """With the repair, unless the shapes around the node are in doubt."""
+    """Add the fix to a finding, unless the shapes around the node are in doubt."""
     path, name = found.node, str(found.field)
     node = model.nodes[path]
     value = inferred_field(node, model.shapes[path].arriving)
@@ -47,4 +47,4 @@ def _inferable(model: CheckedModel, found: Finding) -> Finding:
         )
     if value and repair:
         return replace(found, hint=f"sets it to {bracketed(value)}", repair=repair)
-    return replace(found, hint="fixing the shapes around it first: until then it is a guess")
+    return replace(found, hint="fixing the shapes around it first, since it is inferred from them")

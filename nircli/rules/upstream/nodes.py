@@ -18,7 +18,10 @@ _TYPES |= {"CubaLI", "CubaLIF"}
 
 
 class Refused(Exception):
-    """`reason` completes "nir.read refuses NODE: ..."."""
+    """`nir.read` refuses a node.
+
+    `reason` completes "nir.read refuses NODE: ...".
+    """
 
     def __init__(self, reason: str, field: str | None = None) -> None:
         super().__init__(reason)
@@ -83,7 +86,10 @@ def _convolution(node: Node, axes: int) -> InAndOut:
 
 
 def _slide(node: Node, extent: Shape, kernel: int | None) -> Shape:
-    """`kernel` is a convolution's first side, which upstream uses for every axis."""
+    """Return the extent after a window has slid over it.
+
+    `kernel` is a convolution's first side, which upstream uses for every axis.
+    """
     axes = len(extent)
     padding = node.fields["padding"].text()
     if padding == "same":
