@@ -126,7 +126,8 @@ class _Signals:
         if path in plan.fused:
             order = Order(self._program.shape(path), is_channels_last=True)
             buffer = Buffer.empty(steps, self._wiring.samples, order, self._program.dtype)
-            plan.fused[path].into_array(plan.fed[path], buffer.values)(0, steps)
+            kernel, events, x = plan.fused[path]
+            kernel.into_array(events, x, buffer.values)(0, steps)
             return buffer.view()
         if inlet := self._wiring.event_inlets.get(plan.buffers[path].address):
             inlet.make_dense()

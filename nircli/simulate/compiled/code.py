@@ -116,6 +116,15 @@ class Code:
         for start, width in split(size - looped, lanes):
             yield self.constant(looped + start), width
 
+    def groups(self, size: int, width: int) -> Iterator[tuple[Value, int]]:
+        """Loop over `size` elements, `width` at a time and then the rest. Yield index and width."""
+        whole = size - size % width
+        if whole:
+            for start in self.range(0, whole, width):
+                yield start, width
+        if whole < size:
+            yield self.constant(whole), size - whole
+
     def call(self, kernel: Value, table: Value, first: Value, stop: Value) -> None:
         """Run another kernel, given its address and that of its table of arguments."""
         builder = self._builder

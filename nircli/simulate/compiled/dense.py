@@ -4,7 +4,7 @@ Where many inputs are active, a dense product is quicker. Both ways add the term
 the inputs, and a term of 0 changes nothing, so they give the same bits.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nircli.model.tensor import Array
@@ -16,7 +16,7 @@ from nircli.simulate.compiled.values import Pointer, Value
 
 # The share of active inputs above which the dense product is quicker.
 _DENSE_ABOVE = 0.45
-_DENSE_ROWS = 4
+DENSE_ROWS = 4
 _TILE_VECTORS = 8
 
 
@@ -61,7 +61,7 @@ def product(code: Code, layout: Layout, signal_dtype: str | None) -> None:
         signal, rows = code.array(signal_dtype), stop - first.get()
         active = events.starts.load(stop) - events.starts.load(first.get())
         with code.when(active > rows * int(layout.inputs * _DENSE_ABOVE)):
-            last = stop - rows % _DENSE_ROWS
+            last = stop - rows % DENSE_ROWS
             writer.dense_product(signal, first.get(), last)
             first.set(last)
     writer.sparse_product(events, first.get(), stop)
@@ -78,7 +78,7 @@ class _Writer:
 
     def sparse_product(self, events: EventReader, first: Value, stop: Value) -> None:
         code, tile = self._code, self._layout.tile
-        for start, width in self._groups(tile):
+        for start, width in code.groups(self._layout.outputs, tile):
             weights = self._weights_from(start)
             for row in code.range(first, stop):
                 sums = self._new_sums(width)
@@ -90,10 +90,12 @@ class _Writer:
     def dense_product(self, signal: Pointer, first: Value, stop: Value) -> None:
         """Take several rows at once, so that a weight is loaded once for all of them."""
         code, (inputs, _, tile, dtype, _) = self._code, self._layout
-        for start, width in self._groups(min(tile, _dense_vectors() * self._lanes)):
+        for start, width in code.groups(
+            self._layout.outputs, min(tile, dense_vectors() * self._lanes)
+        ):
             weights = self._weights_from(start)
-            for row in code.range(first, stop, _DENSE_ROWS):
-                rows = [self._new_sums(width) for _ in range(_DENSE_ROWS)]
+            for row in code.range(first, stop, DENSE_ROWS):
+                rows = [self._new_sums(width) for _ in range(DENSE_ROWS)]
                 for index in code.range(0, inputs):
                     column = self._load(weights + index * tile, width)
                     x = signal + (row * inputs + index)
@@ -101,16 +103,6 @@ class _Writer:
                         self._add(sums, column, x.load(number * inputs).astype(dtype))
                 for number, sums in enumerate(rows):
                     self._store(sums, row + number, start, width)
-
-    def _groups(self, width: int) -> Iterator[tuple[Value, int]]:
-        """Loop over the outputs in groups. Yield the first of each, and how many it has."""
-        outputs = self._layout.outputs
-        whole = outputs - outputs % width
-        if whole:
-            for start in self._code.range(0, whole, width):
-                yield start, width
-        if whole < outputs:
-            yield self._code.constant(whole), outputs - whole
 
     def _weights_from(self, output: Value) -> Pointer:
         inputs, _, tile, *_ = self._layout
@@ -137,6 +129,6 @@ class _Writer:
             out.store(index, value)
 
 
-def _dense_vectors() -> int:
+def dense_vectors() -> int:
     """Return how many vectors of sums the dense product keeps for each of its rows."""
-    return processor().registers // 2 // _DENSE_ROWS
+    return processor().registers // 2 // DENSE_ROWS

@@ -12,7 +12,7 @@ from nircli.simulate.compiled.code import Code
 from nircli.simulate.compiled.loading import Call, load
 from nircli.simulate.compiled.values import Pointer, Value
 
-_RUN = 16
+_RUN, _COLUMNS = 16, 8
 
 
 def sum_of(code: Code, inputs: Sequence[Pointer], index: Value, lanes: int, dtype: str) -> Value:
@@ -102,6 +102,9 @@ def transposing(code: Code, height: int, width: int, dtype: str) -> None:
                 upper, lower = x.load(column, _RUN), x.load(column + width, _RUN)
                 out.store(column * 2, upper.interleaved(lower))
         else:
-            for column in code.range(0, width):
+            # Several columns at once, so that a cache line is not fetched for just one value.
+            for first, count in code.groups(width, _COLUMNS):
                 for line in code.range(0, height):
-                    out.store(column * height + line, x.load(line * width + column))
+                    for column in range(count):
+                        value = x.load(line * width + first + column)
+                        out.store((first + column) * height + line, value)

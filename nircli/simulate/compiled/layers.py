@@ -18,7 +18,7 @@ from nircli.simulate.layers import fan_out_of, refusing_bad_values, weight_and_b
 from nircli.simulate.numpy_backend import NumpyBackend
 from nircli.simulate.program import Program
 
-# A convolution's kernel is written out, so a very large one would take too long to compile.
+# A convolution's code grows with its kernel, and the room for its weights with its stride.
 _MOST_TAPS = 128
 
 
@@ -88,7 +88,7 @@ class Layers:
         if not self.program.is_a(path, Family.WEIGHTS):
             return False
         if resolved.window:
-            return prod(resolved.window.kernel) <= _MOST_TAPS
+            return max(prod(resolved.window.kernel), prod(resolved.window.stride)) <= _MOST_TAPS
         return len(resolved.input) == 1
 
     def is_fused(self, path: str) -> bool:

@@ -1,10 +1,12 @@
 """Choosing a kernel for each node, and connecting them for one block of samples."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from nircli.model.primitives import PORTS, Family
+from nircli.model.tensor import Array
 from nircli.simulate.backend import Needs
 from nircli.simulate.compiled import elementwise
 from nircli.simulate.compiled.buffer import Buffer, Order
@@ -16,6 +18,14 @@ from nircli.simulate.compiled.layers import Layers
 from nircli.simulate.compiled.neurons import NeuronState, out_dtype
 from nircli.simulate.compiled.pooling import pool, pooled_dtype
 from nircli.simulate.compiled.wiring import Wiring
+
+
+class Fused(NamedTuple):
+    """A convolution whose output goes straight to its neurons, and its input in both forms."""
+
+    kernel: ConvolutionWeights
+    events: Events
+    x: Array | None
 
 
 class Plan:
@@ -38,7 +48,7 @@ class Plan:
         self.buffers: dict[str, Buffer] = {}
         self.neurons: dict[str, NeuronState] = {}
         self.fed: dict[str, Events] = {}
-        self.fused: dict[str, ConvolutionWeights] = {}
+        self.fused: dict[str, Fused] = {}
         schedule = self._program.schedule
         groups = [group for group in schedule.groups if group[0] not in needs.given]
         feeds = (feed for group in groups for path in group for feed in schedule.feeds[path])
@@ -116,16 +126,17 @@ class Plan:
             return self._in_numpy(path)
         kernel, taken, _ = self._layers.weights(path)
         events, array = self._wiring.events(self._input(path), taken)
+        x = array.values if array else None
         self.fed[path] = events
         if isinstance(kernel, DenseWeights):
             out = self._out(path, False, self._dtype)
-            call = kernel.product(events, array.values if array else None, out.values)
+            call = kernel.product(events, x, out.values)
         elif self._layers.is_fused(path):
-            self.fused[path] = kernel
+            self.fused[path] = Fused(kernel, events, x)
             return None
         else:
             out = self._out(path, True, self._dtype)
-            call = kernel.into_array(events, out.values)
+            call = kernel.into_array(events, x, out.values)
         self._wiring.actions.append(call)
         return out
 
@@ -133,11 +144,14 @@ class Plan:
         sources = [feed.source for feed in self._program.schedule.feeds[path]]
         if sources and sources[0] in self.fused:
             out = self._new_neurons(path, Order(self._program.shape(path), is_channels_last=True))
-            call = self.fused[sources[0]].into_neurons(self.fed[sources[0]], self.neurons[path])
+            kernel, events, x = self.fused[sources[0]]
+            call = kernel.into_neurons(events, x, self.neurons[path])
         else:
             parts = self._parts(path)
             out = self._new_neurons(path, self._natural_order(path, parts))
-            call = self.neurons[path].fed_by([self._wiring.array(x, out.order) for x in parts])
+            call = self.neurons[path].fed_by(
+                [self._wiring.array(part, out.order) for part in parts]
+            )
         self._wiring.actions.append(call)
         return out
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from nircli.frameworks.neuron_models import Reset
+from nircli.simulate.compiled import convolution
 from nircli.simulate.compiled.plan import KERNELS
 from nircli.simulate.layers import STEPS
 from tests.support import spiking
@@ -132,3 +133,16 @@ def test_nodes_that_have_no_kernel_run_in_numpy_even_in_a_loop():
     tree["edges"] += [("n1", "back"), ("back", "n1")]
     x = rng.integers(0, 30, (20, 3, 2, 9), np.uint8)
     assert assert_backends_agree(program(tree, dt=1e-3), x)["output"].any()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_convolution_gives_the_same_bits_dense_and_scattered(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    kernel, stride, dilation, padding = (rng.integers(low, 4, 2) for low in (1, 1, 1, 0))
+    node = spiking.weights(rng, int(rng.choice([1, 11, 16, 83])), 5, *kernel) | {"type": "Conv2d"}
+    node |= {"groups": 1, "stride": stride, "dilation": dilation, "padding": padding}
+    ran = program(in_a_row((5, 8, 15), node))
+    x = rng.normal(size=(2, 2, 5, 8, 15)).astype("f4") * (rng.random((2, 2, 5, 8, 15)) < 0.7)
+    dense = assert_backends_agree(ran, x)["output"]
+    monkeypatch.setattr(convolution, "_DENSE_CHANNELS", 6)
+    assert np.array_equal(assert_backends_agree(ran, x)["output"], dense)
