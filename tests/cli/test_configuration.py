@@ -23,8 +23,8 @@ def test_the_nearest_file_up_to_the_repository_root_is_used(diff, monkeypatch):
     Path("../pyproject.toml").write_text("[tool.nir.diff]\natol = 5\n")
     Path("pyproject.toml").write_text("[tool.other]\n")
     report = run_json(*diff)
-    assert (report["config"], report["atol"]) == ("../pyproject.toml", 5)
-    assert "configuration: ../pyproject.toml" in run(*diff).stdout
+    assert (report["config"], report["atol"]) == (str(Path("../pyproject.toml")), 5)
+    assert f"configuration: {Path('../pyproject.toml')}" in run(*diff).stdout
     run(*diff, "--no-config", expect=1)
     run("--no-config", *diff, expect=1)
     assert run_json(*diff, "--config", "../../nir.toml")["atol"] == 9
@@ -34,7 +34,7 @@ def test_outside_a_repository_the_search_goes_on_up(diff, monkeypatch):
     Path("nir.toml").write_text("[diff]\natol = 9\n")
     Path("deep").mkdir()
     monkeypatch.chdir("deep")
-    assert run_json(*diff)["config"] == "../nir.toml"
+    assert run_json(*diff)["config"] == str(Path("../nir.toml"))
 
 
 def test_a_flag_replaces_the_configured_value(diff):
