@@ -54,17 +54,17 @@ def form_changes(both: Correspondence, orders: Orders, tolerance: Tolerance) -> 
     for pair in both.unlike:
         yield _unlike(both, pair)
     edges_of_a, edges_of_b = set(both.a.edges()), set(both.b.edges())
-    lone: dict[Edge, Change] = {}
+    one_sided: dict[Edge, Change] = {}
     for each in differences(both, orders, tolerance):
         source = (each.route and each.route.source) or ""
         in_a, in_b = (source, each.layer), (both.pairs.get(source, ""), both.pairs[each.layer])
         if (in_a in edges_of_a) == (in_b in edges_of_b):
             yield _values_changed(each, both, tolerance)
         elif in_a in edges_of_a:
-            lone[in_a] = _edge_changed(Kind.EDGE_REMOVED, in_a)
+            one_sided[in_a] = _edge_changed(Kind.EDGE_REMOVED, in_a)
         else:
-            lone[in_a] = _edge_changed(Kind.EDGE_ADDED, in_b)
-    yield from lone.values()
+            one_sided[in_a] = _edge_changed(Kind.EDGE_ADDED, in_b)
+    yield from one_sided.values()
 
 
 def _edge_changed(kind: Kind, edge: Edge) -> Change:

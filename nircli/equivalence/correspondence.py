@@ -19,6 +19,8 @@ from nircli.model.tensor import Array, Tensor
 
 # A gain between two hidden layers is written as a matrix, so that they can be reordered together.
 _MOST_TIED_CHANNELS = 2048
+# A weight of more than this many times the median size is an outlier.
+_MOST_MEDIANS = 16
 
 # For each layer of A, the channel of B that stands for each of its own. A missing one is in order.
 Orders = Mapping[str, Array]
@@ -83,8 +85,8 @@ class LayerPair:
         pairs = [each.kernels for each in self.incoming if each.kernels]
         if not tolerance.is_widened or not pairs:
             return np.broadcast_to(0.0, self.a.size)
-        outlier_size = max(min(a.outlier_size, b.outlier_size) for a, b in pairs)
-        return np.asarray(tolerance.rtol * np.minimum(self.largest[0], outlier_size))
+        median = max(min(a.size_quantile(0.5), b.size_quantile(0.5)) for a, b in pairs)
+        return np.asarray(tolerance.rtol * np.minimum(self.largest[0], _MOST_MEDIANS * median))
 
     def values(self) -> Iterator[NeuronValues]:
         for name in {**self.a.fields, **self.b.fields}:
@@ -121,13 +123,17 @@ class MapPair:
 
 
 class Correspondence:
-    """`layers` has the pairs that can be compared, by their path in A, in A's order.
+    """Two normal forms, under one pairing of their layers.
+
+    `layers` has the pairs that can be compared, by their path in A, in A's order.
 
     `mismatched` lists the other pairs, and `unlike` the maps that have no form in common.
     """
 
     def __init__(self, a: NormalForm, b: NormalForm, pairs: Mapping[str, str]) -> None:
-        self.a, self.b, self.pairs = a, b, pairs
+        self.a = a
+        self.b = b
+        self.pairs = pairs
         self.layers: dict[str, LayerPair] = {}
         self.mismatched: list[tuple[NormalLayer, NormalLayer]] = []
         self.unlike: list[MapPair] = []

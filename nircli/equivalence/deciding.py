@@ -20,7 +20,7 @@ _RANKS = np.linspace(0, 1, 9)
 
 
 class Decision(NamedTuple):
-    """If the forms are not `same`, the rest is the best guess at what stands for what."""
+    """If the forms are not `same`, the rest is the best guess at a pairing."""
 
     same: bool
     both: Correspondence
@@ -77,8 +77,8 @@ def profile(layer: NormalLayer) -> dict[str, Array]:
 
 def _label(layer: NormalLayer, other: NormalForm) -> Hashable:
     """Return what a layer must share with its partner in the `other` form."""
-    node, namesake = layer.node, other.layers.get(layer.path)
-    keeps_name = node.type in PORTS and namesake and namesake.node.type == node.type
+    node, same_name = layer.node, other.layers.get(layer.path)
+    keeps_name = node.type in PORTS and same_name and same_name.node.type == node.type
     kind = node.is_a(Family.SPIKING) if node.is_a(Family.NEURON) else node.type
     return kind, layer.size, tuple(layer.rules.items()), layer.path if keeps_name else None
 

@@ -20,7 +20,10 @@ _MANY_WEIGHTS = 1 << 20
 
 
 class Difference(NamedTuple):
-    """`after` equals `before` wherever they are within the tolerance."""
+    """Numbers that differ between two normal forms.
+
+    `after` equals `before` wherever they are within the tolerance.
+    """
 
     layer: str
     field: str

@@ -22,7 +22,6 @@ from nircli.simulate.layers import loaded
 from nircli.simulate.windows import Convolution, in_two_axes, sum_pool
 
 _BLOCK_VALUES, _SAMPLE_SIZE = 1 << 18, 1 << 14
-_OUTLIER = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,13 +126,12 @@ class Kernel:
         """The size of the largest weight in each row."""
         return np.concatenate([np.abs(self.block(r)).max(axis=(1, 2)) for r in self.row_ranges()])
 
-    @cached_property
-    def outlier_size(self) -> float:
-        """A size far above the median of the weights that are not 0, judged by a few rows."""
+    def size_quantile(self, share: float) -> float:
+        """Return a quantile of the sizes of the weights that are not 0, judged by a few rows."""
         rows = self.block(slice(None, None, ceil(self.weight.size / _SAMPLE_SIZE)))
         if not rows.any():
             return inf
-        return _OUTLIER * float(np.quantile(np.abs(rows[rows != 0]), 0.5, method="lower"))
+        return float(np.quantile(np.abs(rows[rows != 0]), share, method="lower"))
 
     @cached_property
     def most_cancelled(self) -> float:

@@ -17,9 +17,13 @@ from nircli.equivalence.tolerance import Tolerance
 from nircli.model.blocks import in_parallel
 from nircli.model.tensor import Array
 
-_PROJECTIONS, _MAGNITUDES, _PLACES = 24, 4, 4
+_PROJECTIONS = 24
+_MAGNITUDES = 4
+_PLACES = 4
 # A sum of errors with random signs exceeds this many times their norm once in 10**10.
 _DEVIATIONS = 4
+# Weights are clipped at a multiple of the size of the small ones, which they would else drown.
+_SMALL_SHARE, _WIDEST_RANGE = 0.05, 256
 
 # For each layer, the colours of A's channels and then of B's.
 Colours = Mapping[LayerPair, Array]
@@ -72,8 +76,7 @@ def weight_features(
     by_colour = np.random.default_rng(0).uniform(-1, 1, shape)
     draws = by_colour[colours[far]].reshape(2, -1, _PROJECTIONS)
     floor = tolerance.floor(pair.most_cancelled, pair.target.room(tolerance).max())
-    # An outlier is clipped, or it would drown the other weights in its row.
-    ceiling = max(pair.kernels[0].outlier_size, floor)
+    ceiling = max(_WIDEST_RANGE * pair.kernels[0].size_quantile(_SMALL_SHARE), floor)
     sides = []
     for kernel, numbers in zip(pair.kernels, draws, strict=True):
         sums = _sums(kernel, kernel.row_sizes.clip(floor, ceiling), numbers, of_source)

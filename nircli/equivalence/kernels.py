@@ -91,7 +91,9 @@ def in_one_window(kernels: Sequence[Kernel]) -> list[Kernel] | None:
         return None
     before = np.max([window.before for window in windows], axis=0)
     reach = np.max([np.subtract(window.kernel, window.before) for window in windows], axis=0)
-    stride, taken, given = np.array(windows[0].stride), kernels[0].taken, kernels[0].given
+    stride = np.array(windows[0].stride)
+    taken = kernels[0].taken
+    given = kernels[0].given
     shared = _window(before + reach, stride, before, taken, given)
     widened = []
     for kernel, window in zip(kernels, windows, strict=True):

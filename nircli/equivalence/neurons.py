@@ -48,7 +48,9 @@ _RESET_WORDS = {
 
 
 class NeuronForm(NamedTuple):
-    """`fields` and the gains are flat.
+    """A layer's neurons in normal form.
+
+    `fields` and the gains are flat.
 
     An input is multiplied by `step_gain` at each step. `gain` is that times the time constants:
     the voltage at which a constant input of 1 settles.

@@ -19,7 +19,9 @@ class Neutral(NamedTuple):
 
 def set_aside(both: Correspondence, orders: Orders, tolerance: Tolerance) -> Iterator[Neutral]:
     for path, layer in both.layers.items():
-        a, b, order = layer.a, layer.b, layer.reordered(orders, layer.a.size)
+        a = layer.a
+        b = layer.b
+        order = layer.reordered(orders, layer.a.size)
         if path in orders:
             moved = "neurons" if layer.channels == a.size else "channels"
             yield Neutral("neuron_order", path, moved)

@@ -41,7 +41,10 @@ _Part = TypeVar("_Part", LinearMap, Sums)
 
 @dataclass(frozen=True, eq=False)
 class NormalForm:
-    """`layers` are in dataflow order. `dead` lists the nodes that reach no Output."""
+    """A model as neuron layers joined by linear maps.
+
+    `layers` are in dataflow order. `dead` lists the nodes that reach no Output.
+    """
 
     circuit: Circuit
     reading: Reading
@@ -81,7 +84,9 @@ def normal_form(circuit: Circuit, reading: Reading, resets_at_zero: bool = False
 
 class _Builder:
     def __init__(self, circuit: Circuit, reading: Reading, resets_at_zero: bool) -> None:
-        self.circuit, self.reading, self.resets_at_zero = circuit, reading, resets_at_zero
+        self.circuit = circuit
+        self.reading = reading
+        self.resets_at_zero = resets_at_zero
         self.framework, self.dt = reading.framework, step_length(circuit, reading)
         self.schedule = schedule_of(circuit, reading.framework)
         self.shapes = infer_shapes(circuit.root)

@@ -85,7 +85,10 @@ class StoredTensor(Tensor):
     __slots__ = ("place", "source")
 
     def __init__(self, source: Source, place: bytes, shape: Shape, dtype: str) -> None:
-        self.source, self.place, self.shape, self.dtype = source, place, shape, dtype
+        self.source = source
+        self.place = place
+        self.shape = shape
+        self.dtype = dtype
 
 
 class SmallTensor(StoredTensor):

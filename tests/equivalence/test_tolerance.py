@@ -163,3 +163,11 @@ def test_a_given_tolerance_lets_a_quantized_model_pass_in_any_order(seed):
 def test_a_given_tolerance_does_not_let_a_large_weight_hide_others():
     a, b = (chain(3, out=1, fc=linear([[w, w, -1e6]]), n=lif(1)) for w in (1.5, 0))
     assert not compare(a, b, rtol=0.01).same and not compare(b, a, rtol=0.01).same
+
+
+def test_an_order_is_found_where_most_weights_are_large():
+    rng = np.random.default_rng(0)
+    into, out, order = rng.normal(size=(300, 40)), np.ones((1, 300)), rng.permutation(300)
+    into[:, :30] = -1e6
+    a, b = (chain(40, out=1, a=linear(w), n=lif(300), b=linear(out)) for w in (into, into[order]))
+    assert is_same(a, b)

@@ -17,7 +17,10 @@ class GridTensor(Tensor):
     def __init__(
         self, source: Tensor, step: float, is_whole: bool, dtype: str, levels: Array | None
     ) -> None:
-        self.source, self.step, self.is_whole, self.levels = source, step, is_whole, levels
+        self.source = source
+        self.step = step
+        self.is_whole = is_whole
+        self.levels = levels
         self.shape, self.dtype = source.shape, dtype
 
     @property

@@ -66,7 +66,10 @@ class _Change:
     def __init__(
         self, old: Tensor, new: Tensor, measured: Measured, is_pruned: bool = False
     ) -> None:
-        self.old, self.new, self.sample, self.is_pruned = old, new, measured.sample, is_pruned
+        self.old = old
+        self.new = new
+        self.sample = measured.sample
+        self.is_pruned = is_pruned
         self.max_abs = measured.statistics.max_abs
         floats = [np.finfo(tensor.dtype) for tensor in (old, new) if tensor.is_float]
         coarsest = max(floats, key=lambda info: info.eps, default=np.finfo(np.float64))
@@ -139,8 +142,9 @@ class _Change:
         )
 
     def rounded(self) -> ValuePattern | None:
-        for bits, name, narrow in _NARROWER_FLOATS if self.old.is_float else ():
-            if bits < 8 * np.dtype(self.old.dtype).itemsize and self._is_cast(narrow):
+        for bits, name, narrow in _NARROWER_FLOATS:
+            is_narrower = self.old.is_float and bits < 8 * np.dtype(self.old.dtype).itemsize
+            if is_narrower and self._is_cast(narrow):
                 return ValuePattern("rounded", ("precision", name))
         for places in range(16):
             if self.max_abs is None or self.max_abs > 0.6 * 10.0**-places:
@@ -194,7 +198,9 @@ class _Change:
 
         Return None if the new values are too many, or too near each other, for a grid.
         """
-        levels, merged, farthest = np.empty(0), False, 0.0
+        levels = np.empty(0)
+        merged = False
+        farthest = 0.0
         for old, new in self._finite_blocks():
             levels = np.union1d(levels, new)
             gap = np.diff(levels).min(initial=inf)

@@ -138,7 +138,11 @@ def measure(
 
     if provably_equal(old, new):
         return None
-    count, net, gross, all_became_zero, sample = 0, 0.0, 0.0, True, None
+    count = 0
+    net = 0.0
+    gross = 0.0
+    all_became_zero = True
+    sample = None
     worst: list[tuple[float, Element]] = []
     lengths: list[Lengths] = []
     unchanged: list[Slices] = []
@@ -148,7 +152,9 @@ def measure(
         else:
             if block.lengths:
                 lengths.append(block.lengths)
-            count, net, gross = count + block.count, net + block.net, gross + block.gross
+            count += block.count
+            net += block.net
+            gross += block.gross
             all_became_zero &= block.all_became_zero
             worst = sorted(worst + block.worst, key=lambda w: (-w[0], w[1].position))[:_WORST_KEPT]
             sample = sample or block.sample
@@ -163,7 +169,9 @@ def measure(
 
 
 def _examine(old: Array, new: Array, box: Slices, tolerance: Tolerance) -> _Block | None:
-    shape, old, new = old.shape, old.ravel(), new.ravel()
+    shape = old.shape
+    old = old.ravel()
+    new = new.ravel()
     mask = unequal(old, new, tolerance)
     if not (count := int(np.count_nonzero(mask))):
         return None

@@ -176,7 +176,7 @@ def _obstacles_to_integers(
     if lower(fixed).loose_edges:
         return dict.fromkeys(steps, "some edges name no node (`nir fix` first)")
     found = {
-        group: "no layer of its own can take the step"
+        group: "it has no neuron layer of its own that could be scaled to match"
         for group in steps
         if not (group.is_closed and group.layers)
     }
