@@ -7,7 +7,7 @@ from nircli.frameworks.trainers import FORMAT
 from nircli.model.graph import Graph
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.finding import Effect
-from nircli.rules.importers.predicting import importer_findings
+from nircli.rules.importing import importer_findings
 
 
 def reading_to_keep(root: Graph) -> Reading:
