@@ -16,8 +16,9 @@ from nircli.model.primitives import INPUT, PORTS
 
 # A mapper takes a model that breaks these, and drops a part. `nir convert` works around them.
 _DROPPED = ("gains", "varied-thresholds", "input-neurons", "readout-sources")
-_CONVERTED = (*_DROPPED, "named-padding", "min-neuron-layers")
-_CONVERTED_TYPES = ("Linear", "AvgPool2d", "Scale", "LIF", "CubaLIF")
+_CONVERTED = (*_DROPPED, "named-padding", "groups", "min-neuron-layers")
+# What `nir convert` writes in place of a type. A Scale goes into the weights beside it.
+_STAND_INS = {"Linear": "Affine", "AvgPool2d": "SumPool2d", "LIF": "IF", "CubaLIF": "IF"}
 
 
 @dataclass(frozen=True)
@@ -101,20 +102,22 @@ class Limits:
         return problem
 
     def _types_and_edges(self) -> Iterator[Problem]:
-        chip = self.chip
+        chip, steps = self.chip, self.model.circuit.steps
         types: dict[str, str] = {}
-        for path, node in self.model.circuit.steps.items():
+        for path, node in steps.items():
             if chip.types is None or node.type in (*chip.types, *PORTS):
                 types[path] = node.type
                 continue
             message = f"{path} has the type {node.type}, which {chip.name} does not support"
-            is_converted = chip.mapper and node.type in _CONVERTED_TYPES
+            is_converted = chip.mapper and node.type in (*_STAND_INS, "Scale")
+            if is_converted and node.type in _STAND_INS:
+                types[path] = _STAND_INS[node.type]
             hint = None if is_converted else f"one of {listing(chip.types, most=20)}"
             yield Problem(path, message, hint)
         for source, kind in types.items():
             for user in sorted(set(self.model.users[source]) & types.keys()):
                 if kind in chip.edges and types[user] not in chip.edges[kind]:
-                    message = f"{source} ({kind}) feeds {user} ({types[user]}), "
+                    message = f"{source} ({steps[source].type}) feeds {user} ({steps[user].type}), "
                     message += f"which {chip.name} does not support"
                     hint = f"after {kind}, one of {listing(chip.edges[kind], most=20)}"
                     yield Problem(user, message, hint, edge=(source, user))
