@@ -119,8 +119,8 @@ def _parallel_weights(model: ChipModel) -> Uses:
 def _readout_skips(model: ChipModel) -> Uses:
     firsts = model.past_weights(model.of_type(INPUT), model.users)
     lasts = model.past_weights(model.readouts, model.producers)
-    for path in firsts if len(model.hidden) > 1 else ():
-        if path in lasts and path in model.hidden:
+    for path in firsts:
+        if len(model.hidden) > 1 and path in lasts and path in model.hidden:
             yield path, "takes the input and skips to the readout", "a readout of later layers only"
 
 

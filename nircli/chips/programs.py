@@ -26,8 +26,8 @@ from nircli.simulate.choosing import backends_for
 from nircli.simulate.program import Program
 
 _NOT_THE_CHIP = (
-    "These are Speck's weights, stepped as in Sinabs. The chip has no time step, and takes events "
-    "one at a time, so its spikes will differ."
+    "these are Speck's weights, stepped as in Sinabs; the chip has no time step, and takes events "
+    "one at a time, so its spikes will differ"
 )
 
 
@@ -63,13 +63,13 @@ def _refusal(circuit: Circuit, chip: str, problems: list[Problem]) -> NirError:
 
 def _notes(deployment: Deployment, zero_weights: Mapping[str, int]) -> Iterator[str]:
     damages = [each for each in deployment.problems if each.outcome is Outcome.DAMAGED]
-    yield from cut_short((f"{problem.message}." for problem in damages), 6)
+    yield from cut_short((problem.message for problem in damages), 6)
     if any(problem.hint is None for problem in damages):
         advice = convert_advice(deployment.model.circuit.root.label, deployment.chip.name)
-        yield f"To work around that, try {advice}."
+        yield f"to work around that, try {advice}"
     if total := sum(zero_weights.values()):
-        parts = cut_short((f"{n:,} in {path}" for path, n in zero_weights.items() if n), 6)
-        yield f"{total:,} weight{'s' if total > 1 else ''} rounded to 0: {', '.join(parts)}."
+        parts = cut_short((f"{n:,} in node {path}" for path, n in zero_weights.items() if n), 6)
+        yield f"{total:,} weight{'s' if total > 1 else ''} rounded to 0: {', '.join(parts)}"
 
 
 class XyloProgram(Program):

@@ -1,17 +1,14 @@
 """`nir convert --to CHIP`: write the nearest model, and with input, try the other choices too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
-from typing import NamedTuple, Self
-
-import numpy as np
 
 from nircli.chips.chip_model import ChipModel
 from nircli.chips.description import Chip, load_chip
 from nircli.chips.limits import Limits
-from nircli.chips.programs import chip_program
-from nircli.circuit.circuit import lower
+from nircli.data.loading import load_samples
+from nircli.data.options import DataOptions
 from nircli.data.samples import Samples
 from nircli.errors import NirError, cut_short
 from nircli.frameworks import record
@@ -32,13 +29,14 @@ from nircli.rules.chips.target import load_target
 from nircli.rules.engine import check_graph
 from nircli.rules.finding import Level
 from nircli.rules.settings import Settings
-from nircli.simulate.backend import Signal
-from nircli.simulate.choosing import backends_for
-from nircli.simulate.drive import Job, Observer, Stretches, drive
 from nircli.simulate.program import Program
-from nircli.simulate.scoring import Answers, Scoring, scoring_of
+from nircli.simulate.scoring import Scoring, scoring_of
+from nircli.rewrite.passes.chips.trials import Reference, Score
 
-MOST_SAMPLES_TRIED = 2000
+# Loops run away if a port gives this many times the spikes of its source.
+_RUNAWAY = 1.5
+# Without the user's input, loops are tried on this. Sparse input holds them back the least.
+_RANDOM_SPIKES = DataOptions(steps=200, samples=32, rate=0.05)
 
 
 def converted_for_chip(
@@ -48,11 +46,23 @@ def converted_for_chip(
     scoring = scoring or scoring_of(source)
     with drafting(root, f"convert the model for {chip}"):
         _refuse_other_sizes(source, load_chip(chip))
-        reference = None if samples is None else _Reference(source, scoring, _spread(samples))
+        reference = None if samples is None else Reference(source, scoring, samples)
         converter = _Converter(root, source, load_chip(chip), scoring, reference)
-        edit = converter.edit(converter.port.first_choices)
-        _refuse_errors(edit.after, chip)
-        return edit if reference is None else _best_of(converter, edit, reference)
+    choices = converter.port.first_choices
+    nearest = converter.edit(choices)
+    if source.circuit.loops and (tried_on := reference or _on_random_spikes(source, scoring)):
+        choices = _without_runaway(converter, tried_on)
+        nearest = converter.edit(choices)
+    return nearest if reference is None else _best_of(converter, choices, reference)
+
+
+def _on_random_spikes(source: Program, scoring: Scoring) -> Reference | None:
+    """Return None for a source that overflows, which the gate then reports."""
+    shapes = {path: source.shape(path) for path in source.circuit.inputs}
+    try:
+        return Reference(source, scoring, load_samples(_RANDOM_SPIKES, shapes, None, None))
+    except NirError:
+        return None
 
 
 def _refuse_other_sizes(source: Program, chip: Chip) -> None:
@@ -83,9 +93,9 @@ class _Converter:
         source: Program,
         chip: Chip,
         scoring: Scoring,
-        reference: "_Reference | None",
+        reference: Reference | None,
     ) -> None:
-        self._root, self._source, self.chip, self.scoring = root, source, chip, scoring
+        self._root, self._source, self.chip = root, source, chip
         self.port: XyloPort | SpeckPort
         if chip.mapper == "xylo":
             voltage = next((path for path, is_membrane in scoring.signals if is_membrane), None)
@@ -94,11 +104,13 @@ class _Converter:
             self.port = SpeckPort(source, chip)
 
     def edit(self, choices: Choices) -> Edit:
+        """Return the port with these choices, or refuse it if `check` finds an error in it."""
         with drafting(self._root, f"convert the model for {self.chip.name}") as draft:
             draft.settle(fix_passes(Settings()))
             self.port.write(draft, choices)
             draft.run(self._record)
             edit = draft.edit(others=())
+            _refuse_errors(edit.after, self.chip.name)
         # What was chosen comes before what was lost.
         notes = sorted(edit.notes, key=lambda note: note.kind is not RemarkKind.FITTED)
         return replace(edit, notes=tuple(notes))
@@ -122,67 +134,31 @@ class _Converter:
                 yield from (SetFields(path, {name: None}), Dropped(path, name))
 
 
-class _Score(NamedTuple):
-    """Accuracy decides, and agreement with the source breaks a tie."""
+def _without_runaway(converter: _Converter, reference: Reference) -> Choices:
+    """Return the nearest choices, with the loops just weak enough to keep the source's rates.
 
-    accuracy: float
-    agreement: float
-
-
-class _Reference:
-    """What the source does on the samples: its answers, and the spikes of each layer."""
-
-    def __init__(self, source: Program, scoring: Scoring, samples: Samples) -> None:
-        self.samples, self._inputs = samples, source.circuit.inputs
-        job = Job(backends_for([source], samples)[0], scoring.signals)
-        self._answers = Answers(job, scoring)
-        totals = _SpikeTotals(job, dict.fromkeys([*self._inputs, *source.neuron_layers], 0.0))
-        drive([job], samples, [self._answers, totals])
-        steps = samples.steps * samples.samples
-        self.activities = {path: total / steps for path, total in totals.totals.items()}
-
-    def score(self, edit: Edit, chip: str, scoring: Scoring) -> _Score:
-        program = chip_program(lower(edit.after), chip)
-        recorded = scoring_of(program, decode=scoring.decode)
-        moved = [Signal(edit.paths.get(path) or "", is_v) for path, is_v in scoring.signals]
-        if scoring.has_readout and not recorded.has_readout and moved[0].path:
-            recorded = recorded._replace(signals=tuple(moved))
-        inputs = dict(zip(self._inputs, program.circuit.inputs, strict=True))
-        job = Job(backends_for([program], self.samples)[0], recorded.signals, inputs)
-        answers = Answers(job, recorded)
-        drive([job], self.samples, [answers])
-        return _Score(answers.accuracy(self.samples.labels) or 0, answers.agreement(self._answers))
+    A chip's neuron gives many spikes in a step where the model's gave one, and a loop can feed
+    such bursts until they never end.
+    """
+    candidates = converter.port.weaker_loops()
+    activities = []
+    for choices in candidates:
+        try:
+            activities.append(
+                reference.trial(converter.edit(choices), converter.chip.name).activity
+            )
+        except NirError:
+            break  # the chip does not take loops this weak
+    # What is left with the weakest loops is not their doing.
+    most = _RUNAWAY * max(reference.activity, min(activities))
+    return candidates[next(n for n, activity in enumerate(activities) if activity <= most)]
 
 
-@dataclass(eq=False)
-class _SpikeTotals(Observer):
-    job: Job
-    totals: dict[str, float]
-
-    def for_block(self, samples: slice) -> Self:
-        return type(self)(self.job, dict.fromkeys(self.totals, 0.0))
-
-    def add(self, steps: slice, stretches: Stretches) -> None:
-        for path in self.totals:
-            self.totals[path] += float(stretches[self.job].outputs[path].sum(dtype=np.float64))
-
-    def merge(self, block: Self) -> None:
-        for path, total in block.totals.items():
-            self.totals[path] += total
-
-
-def _spread(samples: Samples) -> Samples:
-    """Return an even spread of the samples, if there are too many to try each choice on."""
-    if samples.samples <= MOST_SAMPLES_TRIED:
-        return samples
-    return samples.only(np.linspace(0, samples.samples - 1, MOST_SAMPLES_TRIED, dtype=int).tolist())
-
-
-def _best_of(converter: _Converter, nearest: Edit, reference: _Reference) -> Edit:
+def _best_of(converter: _Converter, choices: Choices, reference: Reference) -> Edit:
     """Change one choice at a time, from the first layer on, and keep each that does better."""
-    chip, scoring = converter.chip.name, converter.scoring
-    choices, best = converter.port.first_choices, nearest
-    first_score = best_score = reference.score(nearest, chip, scoring)
+    chip = converter.chip.name
+    best = converter.edit(choices)
+    first_score = best_score = reference.trial(best, chip).score
     tried = 1
     for stage in count():
         alternatives = converter.port.alternatives(choices, stage)
@@ -191,10 +167,9 @@ def _best_of(converter: _Converter, nearest: Edit, reference: _Reference) -> Edi
         for candidate in alternatives:
             try:
                 edit = converter.edit(candidate)
-                _refuse_errors(edit.after, chip)
-            except (Refusal, NirError):
+            except NirError:
                 continue  # the chip does not take this choice
-            score = reference.score(edit, chip, scoring)
+            score = reference.trial(edit, chip).score
             tried += 1
             if score > best_score:
                 choices, best, best_score = candidate, edit, score
@@ -202,7 +177,7 @@ def _best_of(converter: _Converter, nearest: Edit, reference: _Reference) -> Edi
     return replace(best, notes=(*best.notes, remark))
 
 
-def _search_remark(samples: Samples, tried: int, first: _Score, best: _Score) -> Remark:
+def _search_remark(samples: Samples, tried: int, first: Score, best: Score) -> Remark:
     parts = [f"the best of {tried} ports on the chip's integers"]
     if best == first:
         parts.append("which is the nearest one")

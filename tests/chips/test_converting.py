@@ -85,6 +85,18 @@ def test_a_residual_sum_becomes_one_recurrent_layer():
     assert rates(result) == pytest.approx(rates(source), rel=0.15)
 
 
+def test_a_loop_does_not_run_away_on_the_chips_bursts():
+    """Each spike excites its own neuron, and the model holds that back with a reset to zero."""
+    edges = "input>a a>l l>own own>l l>b b>m m>output"
+    own = linear(np.eye(6, dtype="f4") * 0.9)
+    first = linear(np.eye(6, 8, dtype="f4") * 3)
+    nodes = {"a": first, "l": leaky(6), "own": own, "b": dense(6, 4), "m": leaky(4)}
+    source = build(network(8, 4, edges, **nodes) | {"metadata": {"dt": DT}})
+    result = nircli.convert(source, "xylo-audio2", force=True)
+    assert np.asarray(result["own"].fields["weight"]).max() < 0.6
+    assert rates(result, "l").max() < 2
+
+
 def test_biases_are_carried():
     nodes = {"a": dense(8, 6, 0.2), "l": leaky(6), "b": dense(6, 4, -0.15), "m": leaky(4)}
     source = trained(network(8, 4, **nodes))

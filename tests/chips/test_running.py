@@ -90,7 +90,7 @@ def test_the_report_counts_what_was_clipped():
     assert counts["n0", "clipped spikes"] == 60
     # 15 × 127 a step passes 32,767 at the 18th.
     assert counts["n0", "saturated currents"] == 3 * 3 < counts["n0", "saturated voltages"]
-    assert "1 weight rounded to 0: 1 in w0." in found.notes
+    assert "1 weight rounded to 0: 1 in node w0" in found.notes
 
 
 def test_the_report_says_what_the_vendor_dropped():

@@ -8,6 +8,7 @@ from typing import NamedTuple
 _GAINS = (0.5, 0.7, 0.85, 1.2, 1.4)
 # A layer that is scored by its voltage loses nothing by a lower gain, and saturates less.
 _GAINS_FOR_VOLTAGES = (0.5, 0.25, 0.1)
+_LOOP_GAINS = (1.0, 0.85, 0.7, 0.5, 0.35, 0.25)
 
 
 class BiasRoute(Enum):
@@ -28,7 +29,10 @@ class LayerChoice(NamedTuple):
 
 @dataclass(frozen=True)
 class Choices:
+    """`loop_gain` multiplies the weights into a layer from itself, and from later layers."""
+
     bias: BiasRoute = BiasRoute.THRESHOLD
+    loop_gain: float = 1.0
     layers: Mapping[str, LayerChoice] = field(default_factory=dict)
 
     def of(self, path: str) -> LayerChoice:
@@ -36,6 +40,10 @@ class Choices:
 
     def changed(self, path: str, choice: LayerChoice) -> "Choices":
         return replace(self, layers={**self.layers, path: choice})
+
+    def with_each_loop_gain(self) -> list["Choices"]:
+        """Return these choices with loops from the strongest to the weakest."""
+        return [replace(self, loop_gain=gain) for gain in _LOOP_GAINS]
 
     def other_gains(self, path: str, is_voltage: bool = False) -> Iterator["Choices"]:
         for gain in _GAINS_FOR_VOLTAGES if is_voltage else _GAINS:

@@ -32,6 +32,10 @@ class SpeckPort:
         self._layers = [path for path in source.dynamics if path in source.circuit.alive]
         self.first_choices = Choices()
 
+    def weaker_loops(self) -> list[Choices]:
+        """Speck takes no loops."""
+        return [self.first_choices]
+
     def alternatives(self, choices: Choices, stage: int) -> list[Choices] | None:
         """Return the other choices of one stage of the search; None after the last stage."""
         if stage >= len(self._layers):

@@ -57,9 +57,14 @@ class XyloPort:
                 raise Refusal(cause, hint="a model whose hidden layers all fire")
         self.first_choices = Choices(BiasRoute.WEIGHTS if activities else BiasRoute.THRESHOLD)
 
+    def weaker_loops(self) -> list[Choices]:
+        return self.first_choices.with_each_loop_gain()
+
     def alternatives(self, choices: Choices, stage: int) -> list[Choices] | None:
         """Return the other choices of one stage of the search; None after the last stage."""
         stages = [self._other_routes(choices)]
+        if any(map(self._loops_into, self._model.layers)):
+            stages.append([each for each in choices.with_each_loop_gain() if each != choices])
         for layer in self._model.layers:
             is_voltage = self._is_voltage and layer is self._readout
             stages.append([*self._other_shifts(choices, layer)])
@@ -80,9 +85,16 @@ class XyloPort:
         if (other_side(layer.dynamics.decay, membrane, 0) != membrane).any():
             yield choices.changed(layer.path, choice._replace(is_membrane_far=True))
 
+    def _loops_into(self, layer: DenseLayer) -> list[str]:
+        """Return the paths of the layer itself and of later ones, if they feed it."""
+        layers = self._model.layers
+        return [each.path for each in layers[layers.index(layer) :] if each.path in layer.weights]
+
     def _fitted(self, layer: DenseLayer, choices: Choices) -> XyloLayer:
         is_voltage = self._is_voltage and layer is self._readout
         fitted = xylo_layer(layer, choices.of(layer.path), is_voltage)
+        loops = {path: fitted.weights[path] * choices.loop_gain for path in self._loops_into(layer)}
+        fitted = replace(fitted, weights={**fitted.weights, **loops})
         return replace(fitted, activity=self._activities.get(layer.path, 0))
 
     def _layout(self, choices: Choices, names: "_Names") -> Layout:
@@ -146,6 +158,8 @@ class XyloPort:
             parts.append(_decay_text("current", dynamics.synapse_decay, fitted.synapse_shift))
             if gain != 1:
                 parts.append(f"input × {gain:g}")
+            if choices.loop_gain != 1 and self._loops_into(layer):
+                parts.append(f"loop × {choices.loop_gain:g} (the chip's bursts make it stronger)")
             if fitted.bias.any() and layer.path == layout.layers[-1].path:
                 parts.append("bias as v_leak")
             if is_voltage:
