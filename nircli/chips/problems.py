@@ -3,6 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from nircli.frameworks.reading import ReadingOptions
 from nircli.printable import shell_word
 
 
@@ -29,5 +30,14 @@ def refusals(problems: list[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.outcome is Outcome.REFUSED]
 
 
-def convert_advice(file: str, chip: str) -> str:
-    return f"`nir convert {shell_word(file)} --to {chip} -o chip.nir`"
+def convert_advice(file: str, chip: str, options: ReadingOptions | None = None) -> str:
+    """Return the command that ports a file, with what the user has said about its training."""
+    words = ["nir", "convert", file, "--to", chip]
+    if options is not None:
+        if options.trained_in:
+            words += ["--trained-in", options.trained_in]
+        if options.dt:
+            words += ["--dt", f"{options.dt:g}"]
+        for reset in options.reset:
+            words += ["--reset", reset]
+    return f"`{' '.join(map(shell_word, words))} -o chip.nir`"

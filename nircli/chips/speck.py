@@ -30,8 +30,11 @@ def layout_problems(model: ChipModel) -> Iterator[Problem]:
     for path in model.of_type(INPUT):
         if (shape := model.shapes[path].output) and len(shape) != 3:
             message = f"{path} has the shape {bracketed(shape)}, but Sinabs needs three axes for "
-            hint = None if len(shape) == 1 else "an Input of channels × rows × columns"
-            yield Problem(path, message + "speck: channels, rows and columns", hint, field="shape")
+            message += "speck: channels, rows and columns"
+            if len(shape) == 1:  # the same cores take it as n×1×1, which a user can say by hand
+                yield Problem(path, message, None, Outcome.WARNING, "shape")
+            else:
+                yield Problem(path, message, "an Input of that shape", field="shape")
         for user in model.users[path]:
             if user in model.of_rule(ShapeRule.POOLING):
                 message = f"{user} pools the Input, but Sinabs takes a pool only after neurons"

@@ -35,6 +35,8 @@ from nircli.rewrite.passes.chips.trials import Reference, Score
 
 # Loops run away if a port gives this many times the spikes of its source.
 _RUNAWAY = 1.5
+# No better score is worth this many times the spikes, which cost power and fill the chip.
+_MOST_ACTIVITY = 3
 # Without the user's input, loops are tried on this. Sparse input holds them back the least.
 _RANDOM_SPIKES = DataOptions(steps=200, samples=32, rate=0.05)
 
@@ -158,7 +160,9 @@ def _best_of(converter: _Converter, choices: Choices, reference: Reference) -> E
     """Change one choice at a time, from the first layer on, and keep each that does better."""
     chip = converter.chip.name
     best = converter.edit(choices)
-    first_score = best_score = reference.trial(best, chip).score
+    first = reference.trial(best, chip)
+    first_score = best_score = first.score
+    most_activity = max(_MOST_ACTIVITY * reference.activity, first.activity)
     tried = 1
     for stage in count():
         alternatives = converter.port.alternatives(choices, stage)
@@ -169,9 +173,9 @@ def _best_of(converter: _Converter, choices: Choices, reference: Reference) -> E
                 edit = converter.edit(candidate)
             except NirError:
                 continue  # the chip does not take this choice
-            score = reference.trial(edit, chip).score
+            score, activity = reference.trial(edit, chip)
             tried += 1
-            if score > best_score:
+            if score > best_score and activity <= most_activity:
                 choices, best, best_score = candidate, edit, score
     remark = _search_remark(reference.samples, tried, first_score, best_score)
     return replace(best, notes=(*best.notes, remark))

@@ -136,7 +136,7 @@ def warnings(model, chip):
 
 def test_a_layer_that_maps_is_compared_with_its_training():
     """Under the format's equations, these neurons add 0.875 of their input, and the chip's 3."""
-    model = small() | {"metadata": {"dt": 1e-3}}
+    model = small() | {"metadata": {"dt": 1e-3, "reset_mechanism": "zero"}}
     found = warnings(model, "xylo-audio2")
     assert "resets a neuron by subtracting" in found and "n0: on xylo-audio2 it gets 3.4" in found
     converted = nircli.convert(build(model), "xylo-audio2", force=True)

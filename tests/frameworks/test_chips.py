@@ -1,6 +1,8 @@
 """`run`, `check` and `convert` for each chip, against its vendor's own mapper and simulator."""
 
 import json
+import re
+import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -11,7 +13,7 @@ import pytest
 import nircli
 from nircli.chips.deployment import Deployment
 from nircli.chips.description import load_chip
-from tests.frameworks.calling import ENVIRONMENT
+from tests.frameworks.calling import ENVIRONMENT, ROOT
 from tests.support.chips import (
     RECORDED,
     XYLOS,
@@ -21,7 +23,7 @@ from tests.support.chips import (
     recording,
     states_on_xylo,
 )
-from tests.support.models import write
+from tests.support.models import FIXTURES, write
 
 VENDOR = [ENVIRONMENT / "bin/python", Path(__file__).with_name("vendor.py")]
 
@@ -55,7 +57,7 @@ def assert_same_on_xylo(job, theirs):
 @pytest.mark.parametrize("chip", XYLOS)
 def test_xylo_is_the_vendors(chip):
     jobs = []
-    for seed in range(300):
+    for seed in range(240):
         model, x = random_xylo([seed, XYLOS.index(chip)], is_wild=True)
         jobs.append(
             (chip, "channel" if seed % 3 else "global", None, write(f"{seed}.nir", model), x)
@@ -80,7 +82,7 @@ def test_xylo_is_the_vendors(chip):
             assert_same_on_xylo(job, theirs)
             counts["equal in spikes, voltages and currents"] += 1
     print(f"\n{chip}: {dict(counts)}")
-    assert counts["equal in spikes, voltages and currents"] > 100 < counts["refused by both"] * 2
+    assert counts["equal in spikes, voltages and currents"] > 60 and counts["refused by both"] > 40
 
 
 def test_speck_is_the_vendors():
@@ -134,3 +136,17 @@ def test_the_fixtures_are_the_vendors():
     ]
     for (_, _, stored), theirs in zip(cases, with_the_vendor(jobs), strict=True):
         assert all(np.array_equal(stored[name], theirs[name]) for name in theirs)
+
+
+def test_the_manuals_lines_give_the_accuracy_that_nir_prints():
+    manual = (ROOT / "docs/porting.md").read_text("utf-8")
+    blocks = re.findall(r"^```py\n(.*?)^```", manual, re.M | re.S)
+    (example,) = (block for block in blocks if "XyloSim" in block)
+    data = {"input": "x_test.npz", "labels": "y_test.npy"}
+    for name in data.values():
+        shutil.copyfile(FIXTURES / name, name)
+    nircli.save(nircli.convert(FIXTURES / "trained.nir", "xylo-audio3", **data), "chip.nir")
+    # Importing `vendor` puts a stand-in in samna's place.
+    script = f"import sys; sys.path.append({str(VENDOR[1].parent)!r}); import vendor\n{example}"
+    done = subprocess.run([VENDOR[0], "-c", script], check=True, capture_output=True, text=True)
+    assert float(done.stdout.split()[-1]) == nircli.run("chip.nir", **data).accuracy

@@ -13,7 +13,7 @@ from nircli.errors import NirError, listing
 from nircli.frameworks import record
 from nircli.frameworks.dynamics import Dynamics
 from nircli.frameworks.neuron_models import Reset
-from nircli.frameworks.reading import reading_of
+from nircli.frameworks.reading import ReadingOptions, reading_of
 from nircli.model.graph import Graph
 from nircli.model.primitives import Family
 
@@ -21,20 +21,22 @@ _SUBTRACTIONS = (Reset.SUBTRACT, Reset.SUBTRACT_NEXT_STEP, Reset.SUBTRACT_AND_HO
 _GAIN_TOLERANCE = 0.1
 
 
-def differences_from_training(stored: Graph, deployment: Deployment) -> Iterator[Problem]:
+def differences_from_training(stored: Graph, options: ReadingOptions | None, deployment: Deployment) -> Iterator[Problem]:
     """Yield warnings for a model that the chip runs as it is. `stored` is the file's own graph."""
     mapping, model = deployment.mapping, deployment.model
     if mapping is None or refusals(mapping.problems) or record.CHIP in stored.fields:
         return
     try:
-        reading = reading_of(stored)
+        reading = reading_of(stored, options)
         layers = {p: reading.dynamics(model.circuit, p) for p in model.of_family(Family.NEURON)}
     except NirError as error:
         message = f"the neurons were not compared with those of training: {error.message}"
         yield Problem("", message, error.hint or "`nir origin`", Outcome.WARNING)
         return
     chip = deployment.chip.name
-    if others := [path for path, each in layers.items() if each.reset not in _SUBTRACTIONS]:
+    # A file does not say how it resets, so without a known origin there is nothing to compare.
+    known = layers if reading.origin and reading.origin.framework else reading.resets
+    if others := [p for p, each in layers.items() if p in known and each.reset not in _SUBTRACTIONS]:
         message = (
             f"{listing(others, most=4)}: {chip} resets a neuron by subtracting its threshold, "
         )
