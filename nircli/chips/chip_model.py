@@ -36,7 +36,7 @@ class Layer:
 
 
 def _rounded_up(count: int) -> int:
-    """To a power of two, since addresses are made of whole bits."""
+    """Round up to a power of two, since addresses are made of whole bits."""
     return 1 << (count - 1).bit_length()
 
 

@@ -14,19 +14,24 @@ from nircli.model.graph import Graph
 
 
 class Deployment:
-    """`dt` replaces the time step that Rockpool reads from each layer."""
+    """What one chip's vendor steps make of a model.
+
+    `dt` replaces the time step that Rockpool reads from each layer.
+    """
 
     def __init__(
         self, root: Graph, chip: Chip, scaling: str = SCALINGS[0], dt: float | None = None
     ) -> None:
-        self.chip, self.scaling, self._dt = chip, scaling, dt
+        self.chip = chip
+        self.scaling = scaling
+        self._dt = dt
         self.model = ChipModel(root)
         self.limits = Limits(self.model, chip)
         self._wiring = Wiring(self.model.circuit.root, chip) if chip.mapper == "xylo" else None
 
     @cached_property
     def _layout_problems(self) -> list[Problem]:
-        """Those that show without the values of the weights."""
+        """Find the problems that do not depend on the values of the weights."""
         found = [*self.limits.problems()]
         if self._wiring:
             found += self._wiring.problems()

@@ -30,7 +30,9 @@ class Core(NamedTuple):
 
 @dataclass(frozen=True)
 class Chip:
-    """`edges` maps a type to those that may follow it; any may follow a type that it leaves out.
+    """A chip, as its TOML file describes it.
+
+    `edges` maps a type to those that may follow it; any may follow a type that it leaves out.
 
     `mapper` names the vendor's steps from a file to the chip's integers, if they are known.
     """

@@ -62,7 +62,7 @@ class Limits:
         return list(unplaced(self.model.layers, self.chip)) if self.chip.cores else []
 
     def usage(self) -> Iterator[Use]:
-        """Yield the use of each limit, but for those on what the model lacks, such as pools."""
+        """Yield the use of each limit, except those on what the model lacks, such as pools."""
         if (cores := self.chip.cores) and (layers := self.model.layers):
             yield Use("cores", "cores", len(layers), len(cores), not self._unplaced)
             for kind in ("kernel", "neuron"):

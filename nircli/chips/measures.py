@@ -18,7 +18,9 @@ Readings = Iterable[tuple[str, int]]
 
 @dataclass(frozen=True)
 class Measure:
-    """`noun` follows the figure, as in "5 of 16 inputs". `is_minimum` makes the limit a floor.
+    """Something in a model that a chip may limit.
+
+    `noun` follows the figure, as in "5 of 16 inputs". `is_minimum` makes the limit a floor.
 
     For a total of the whole model, `nodes` gives the nodes that it counts.
     """

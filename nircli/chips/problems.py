@@ -16,7 +16,10 @@ class Outcome(Enum):
 
 
 class Problem(NamedTuple):
-    """`node` is a path, or "" for the whole model. Without a `hint`, `nir convert` fixes it."""
+    """Something that a chip cannot take as it is.
+
+    `node` is a path, or "" for the whole model. Without a `hint`, `nir convert` fixes it.
+    """
 
     node: str
     message: str

@@ -80,7 +80,9 @@ class XyloProgram(Program):
     ) -> None:
         chip = deployment.chip
         assert chip.importer is not None and mapping.network is not None
-        self.network, self._mapping, self._given_dt = mapping.network, mapping, dt
+        self.network = mapping.network
+        self._mapping = mapping
+        self._given_dt = dt
         # By way of float32, so that a quotient of two such numbers prints as 0.001.
         own = float(f"{np.float32(next(iter(mapping.time_steps.values()))):.6g}")
         step = TimeStep(dt, "given") if dt else TimeStep(own, "framework")
@@ -140,7 +142,10 @@ class _SpeckState:
     """Checks that the input is one that events could give, and then runs it."""
 
     def __init__(self, program: Program, floats: State, label: str | None) -> None:
-        self._program, self._floats, self._label, self._totals = program, floats, label, Totals()
+        self._program = program
+        self._floats = floats
+        self._label = label
+        self._totals = Totals()
 
     def advance(self, inputs: Mapping[str, Array], given: Mapping[str, Array]) -> Stretch:
         if not all(isinstance(values, np.ndarray) for values in inputs.values()):
@@ -148,9 +153,7 @@ class _SpeckState:
         for path, values in inputs.items():
             refuse_bad_counts(values, self._label, "speck")
             if fractions := count_fractions(values):
-                self._totals.counts[path, "inputs with a fraction, which no events give"] += (
-                    fractions
-                )
+                self._totals.counts[path, "inputs that are not whole numbers"] += fractions
         # Beside its source, a converted model gets input without its two axes of length 1.
         shaped = {p: x.reshape(len(x), *self._program.shape(p), -1) for p, x in inputs.items()}
         return self._floats.advance(shaped, given)

@@ -22,6 +22,7 @@ from nircli.rewrite.draft import drafting
 from nircli.rewrite.edit import Edit, Refusal, Remark, RemarkKind
 from nircli.rewrite.passes.chips.choices import Choices
 from nircli.rewrite.passes.chips.speck import SpeckPort
+from nircli.rewrite.passes.chips.trials import Reference, Score
 from nircli.rewrite.passes.chips.xylo import XyloPort
 from nircli.rewrite.passes.fix import fix_passes
 from nircli.rules.checks.policy import target
@@ -31,7 +32,6 @@ from nircli.rules.finding import Level
 from nircli.rules.settings import Settings
 from nircli.simulate.program import Program
 from nircli.simulate.scoring import Scoring, scoring_of
-from nircli.rewrite.passes.chips.trials import Reference, Score
 
 # Loops run away if a port gives this many times the spikes of its source.
 _RUNAWAY = 1.5
@@ -97,7 +97,9 @@ class _Converter:
         scoring: Scoring,
         reference: Reference | None,
     ) -> None:
-        self._root, self._source, self.chip = root, source, chip
+        self._root = root
+        self._source = source
+        self.chip = chip
         self.port: XyloPort | SpeckPort
         if chip.mapper == "xylo":
             voltage = next((path for path, is_membrane in scoring.signals if is_membrane), None)
@@ -176,7 +178,9 @@ def _best_of(converter: _Converter, choices: Choices, reference: Reference) -> E
             score, activity = reference.trial(edit, chip)
             tried += 1
             if score > best_score and activity <= most_activity:
-                choices, best, best_score = candidate, edit, score
+                choices = candidate
+                best = edit
+                best_score = score
     remark = _search_remark(reference.samples, tried, first_score, best_score)
     return replace(best, notes=(*best.notes, remark))
 
@@ -187,6 +191,6 @@ def _search_remark(samples: Samples, tried: int, first: Score, best: Score) -> R
         parts.append("which is the nearest one")
     else:
         measure = "agreement" if samples.labels is None else "accuracy"
-        parts.append("so its score on this input is a little flattering")
+        parts.append("so it may score a little lower on other data")
         parts.append(f"and the nearest port's {measure} is {getattr(first, measure):.1%}")
     return Remark(RemarkKind.CHOSEN, str(samples.label), tuple(parts))

@@ -33,7 +33,7 @@ REFUSED = {
     "input feeds several": small(f"{CHAIN} input>s s>n1", s=weights(6, 4)),
     "joins the same layers": small(f"{CHAIN} n0>x x>n1", x=weights(8, 4)),
     "feeds more than the Output": small(f"n1>own own>n1 {CHAIN}", own=weights(4, 4)),
-    "take turns": small("input>x x>w0 " + CHAIN[9:], x=weights(6, 6)),
+    "must alternate": small("input>x x>w0 " + CHAIN[9:], x=weights(6, 6)),
     "needs at least 2": layers(6, 4),
     "the type LIF": small(n0=lif(8)),
     "is a subgraph": small(n0=network(8, 8, inner=cuba(8))),

@@ -43,10 +43,10 @@ def test_a_classifier_does_as_well_as_a_port_by_hand(data):
     assert nircli.run(result, X, labels=LABELS, like="xylo-audio3").accuracy >= 263 / 300
 
 
-def test_the_search_is_owned_up_to():
+def test_the_report_says_that_it_chose_on_this_input():
     flags = "--input", X, "--labels", LABELS, "-o", "chip.nir"
     text = " ".join(run("convert", CLASSIFIER, "--to", "xylo-audio3", *flags).stdout.split())
-    assert "a little flattering" in text and "the nearest port's accuracy is 87.7%" in text
+    assert "lower on other data" in text and "the nearest port's accuracy is 87.7%" in text
 
 
 @pytest.mark.parametrize("chip", XYLOS)

@@ -18,7 +18,9 @@ from nircli.simulate.counting import NonZeros
 from nircli.simulate.program import Program
 
 # Measured, for the step in numpy: for each call, and for each neuron and each weight of a sample.
-_SECONDS_PER_STEP, _SECONDS_PER_NEURON, _SECONDS_PER_WEIGHT = 6e-5, 1.2e-8, 3e-11
+_SECONDS_PER_STEP = 6e-5
+_SECONDS_PER_NEURON = 1.2e-8
+_SECONDS_PER_WEIGHT = 3e-11
 _OVERFLOWS = ("saturated currents", "saturated voltages", "clipped spikes")
 
 
@@ -44,7 +46,9 @@ class XyloBackend:
     def __init__(
         self, program: Program, network: Network, connections: list[Connection], samples: Samples
     ) -> None:
-        self.program, self.network, self.label = program, network, samples.label
+        self.program = program
+        self.network = network
+        self.label = samples.label
         self.stepper = stepper_for(network, samples)
         self.weights = {
             path: network.weights[network.rows[source], network.columns[target]].T
@@ -62,7 +66,9 @@ class XyloBackend:
 
 class XyloState:
     def __init__(self, backend: XyloBackend, samples: int, needs: Needs) -> None:
-        self._backend, self._program, self._network = backend, backend.program, backend.network
+        self._backend = backend
+        self._program = backend.program
+        self._network = backend.network
         self._stepper = backend.stepper(backend.network, samples)
         (self._entry,) = self._program.circuit.inputs
         self._membranes = [path for path, is_membrane in needs.signals if is_membrane]

@@ -42,9 +42,13 @@ class CompiledStepper:
 
 
 def xylo_steps(code: Code, inputs: int, hidden: int, size: int, keeps_states: bool) -> None:
-    samples, weights, fields = code.number(), code.array("int16"), code.array("int32")
+    samples = code.number()
+    weights = code.array("int16")
+    fields = code.array("int32")
     all_states, all_sources = code.array("int32"), code.array("uint8")
-    overflows, given, spikes = code.array("int64"), code.array("uint8"), code.array("uint8")
+    overflows = code.array("int64")
+    given = code.array("uint8")
+    spikes = code.array("uint8")
     kept_voltages, kept_currents = code.array("int16"), code.array("int16")
     for sample in code.range(0, samples):
         currents, voltages, marks = (all_states + (sample * 3 + n) * size for n in range(3))

@@ -181,7 +181,7 @@ class XyloMapping:
             before, after = (np.count_nonzero(each.weights[block]) for each in (floats, integers))
             self.zero_weights[path] = int(before - after)
             if before and not after:
-                hint = f"weights of like size into {target}, or `nir remove` for these"
+                hint = f"weights of similar size into {target}, or `nir remove` for these"
                 yield damage(path, "has weights that all round to 0", "weight", hint)
         for path, place in floats.columns.items():
             if path != self.wiring.readout and floats.bias[place].any():

@@ -12,7 +12,9 @@ from nircli.model.graph import Graph
 from nircli.model.names import join
 from nircli.model.primitives import INPUT, OUTPUT, PORTS, Family, ShapeRule
 
-_WEIGHTS, _NEURONS, _OTHER = "weights", "neurons", "other"
+_WEIGHTS = "weights"
+_NEURONS = "neurons"
+_OTHER = "other"
 _MAY_FOLLOW = {INPUT: (_WEIGHTS,), _WEIGHTS: (_NEURONS,), _NEURONS: (_WEIGHTS, OUTPUT), OUTPUT: ()}
 
 
@@ -94,7 +96,7 @@ class Wiring:
                 yield Problem("", message, "`nir fix`", edge=(source, user))
             elif self.kinds[user] not in _MAY_FOLLOW[self.kinds[source]]:
                 message = f"{source} ({nodes[source].type}) feeds {user} ({nodes[user].type}), "
-                message += f"but on {self.chip.name} weights and neurons take turns"
+                message += f"but on {self.chip.name} weights and neurons must alternate"
                 yield Problem(user, message, edge=(source, user))
 
     def _branches(self) -> Iterator[Problem]:

@@ -19,7 +19,10 @@ _EFFECTS = {Outcome.REFUSED: Effect.REFUSED, Outcome.DAMAGED: Effect.DROPPED}
 
 
 class Fit:
-    """`root` is the model without its batch axes."""
+    """How well a model fits a target.
+
+    `root` is the model without its batch axes.
+    """
 
     def __init__(self, root: Graph, target: Target) -> None:
         assert target.chip is not None
@@ -29,7 +32,9 @@ class Fit:
     def usage(self) -> Iterator[Use]:
         return self._deployment.limits.usage()
 
-    def findings(self, stored: Graph, of_importer: Iterable[Finding], options: ReadingOptions | None = None) -> Iterator[Finding]:
+    def findings(
+        self, stored: Graph, of_importer: Iterable[Finding], options: ReadingOptions | None = None
+    ) -> Iterator[Finding]:
         """Yield the chip's own findings, and those of its importer that add something to them.
 
         `stored` is the file's own graph, and `options` is what the user says about its training.

@@ -21,7 +21,9 @@ _SUBTRACTIONS = (Reset.SUBTRACT, Reset.SUBTRACT_NEXT_STEP, Reset.SUBTRACT_AND_HO
 _GAIN_TOLERANCE = 0.1
 
 
-def differences_from_training(stored: Graph, options: ReadingOptions | None, deployment: Deployment) -> Iterator[Problem]:
+def differences_from_training(
+    stored: Graph, options: ReadingOptions | None, deployment: Deployment
+) -> Iterator[Problem]:
     """Yield warnings for a model that the chip runs as it is. `stored` is the file's own graph."""
     mapping, model = deployment.mapping, deployment.model
     if mapping is None or refusals(mapping.problems) or record.CHIP in stored.fields:
@@ -36,7 +38,9 @@ def differences_from_training(stored: Graph, options: ReadingOptions | None, dep
     chip = deployment.chip.name
     # A file does not say how it resets, so without a known origin there is nothing to compare.
     known = layers if reading.origin and reading.origin.framework else reading.resets
-    if others := [p for p, each in layers.items() if p in known and each.reset not in _SUBTRACTIONS]:
+    if others := [
+        p for p, each in layers.items() if p in known and each.reset not in _SUBTRACTIONS
+    ]:
         message = (
             f"{listing(others, most=4)}: {chip} resets a neuron by subtracting its threshold, "
         )

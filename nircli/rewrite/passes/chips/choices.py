@@ -20,7 +20,10 @@ class BiasRoute(Enum):
 
 
 class LayerChoice(NamedTuple):
-    """`gain` multiplies the layer's input. A shift that is `far` is the second nearest."""
+    """One way to write a layer for a chip.
+
+    `gain` multiplies the layer's input. A shift that is `far` is the second nearest.
+    """
 
     gain: float = 1.0
     is_synapse_far: bool = False
@@ -29,7 +32,10 @@ class LayerChoice(NamedTuple):
 
 @dataclass(frozen=True)
 class Choices:
-    """`loop_gain` multiplies the weights into a layer from itself, and from later layers."""
+    """One way to write a whole model.
+
+    `loop_gain` multiplies the weights into a layer from itself, and from later layers.
+    """
 
     bias: BiasRoute = BiasRoute.THRESHOLD
     loop_gain: float = 1.0

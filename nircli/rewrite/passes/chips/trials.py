@@ -26,14 +26,17 @@ class Score(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """`activity` is the mean number of spikes in a step, in the layers that the source has too."""
+    """How a port did. `activity` is its mean number of spikes in a step, without relays."""
 
     score: Score
     activity: float
 
 
 class Reference:
-    """`activities` has the source's mean number of spikes in a step, for its Input and layers."""
+    """What the source does on the samples.
+
+    `activities` has its mean number of spikes in a step, for the Input and for each layer.
+    """
 
     def __init__(self, source: Program, scoring: Scoring, samples: Samples) -> None:
         if samples.samples > MOST_SAMPLES:

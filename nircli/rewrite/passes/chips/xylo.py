@@ -47,7 +47,9 @@ class XyloPort:
     def __init__(
         self, source: Program, chip: Chip, voltage: str | None, activities: Mapping[str, float]
     ) -> None:
-        self._source, self._chip, self._activities = source, chip, activities
+        self._source = source
+        self._chip = chip
+        self._activities = activities
         self._model = model = dense_model(source, chip.name)
         *hidden, self._readout = model.layers
         self._is_voltage = self._readout.dynamics.threshold is None or voltage == self._readout.path

@@ -91,7 +91,7 @@ def bias_in_weights(layer: XyloLayer, source: str, activity: float) -> XyloLayer
 
 
 def bias_in_threshold(layer: XyloLayer) -> XyloLayer:
-    """Lower the threshold by the voltage at which the bias alone would settle, within reason."""
+    """Lower the threshold by the voltage at which the bias alone would settle, up to a limit."""
     settled = layer.bias * 2 ** np.minimum(layer.membrane_shift, 3)
     threshold = np.clip(layer.threshold - settled, layer.threshold / 3, layer.threshold * 3)
     return replace(layer, threshold=threshold, bias=np.zeros(layer.size))

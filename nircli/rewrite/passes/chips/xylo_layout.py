@@ -15,7 +15,9 @@ from nircli.rewrite.passes.chips.xylo_layers import XyloLayer
 
 
 class Layout:
-    """`layers` end with the readout. `relays` says why each relay is there, by its path.
+    """The layers of a model, arranged as a Xylo needs them.
+
+    `layers` end with the readout. `relays` says why each relay is there, by its path.
 
     `pooled` has the layers that became one, which has the path of the first.
     """
@@ -27,8 +29,10 @@ class Layout:
         chip: Chip,
         free_name: Callable[[str], str],
     ) -> None:
-        """`entry` stands for the Input: it has its path, its size and its activity."""
-        self.layers, self._entry, self._free_name = list(layers), entry, free_name
+        """Arrange the layers. `entry` has the path, the size and the activity of the Input."""
+        self.layers = list(layers)
+        self._entry = entry
+        self._free_name = free_name
         self.relays: dict[str, str] = {}
         self.pooled: list[str] = []
         readout = layers[-1]
