@@ -78,10 +78,10 @@ def test_whole_numbers_run_as_the_grid_does_wherever_the_model_runs(exporter, se
     grid, whole = (nircli.quantize(model, 6, integers=flag) for flag in (False, True))
     assert_runs_alike(grid, whole)
     for like in EXPORTERS[:-1]:
-        try:
-            expected = nircli.run(grid, X, like=like).output
-        except nircli.NirError:
+        findings = nircli.check(grid, target=like).findings
+        if any(each.effect in ("refused", "dropped") for each in findings):
             continue
+        expected = nircli.run(grid, X, like=like).output
         found = nircli.run(whole, X, like=like).output
         np.testing.assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
 
