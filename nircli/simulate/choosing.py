@@ -16,7 +16,7 @@ from nircli.simulate.program import Program
 # Seconds of one core. They are fixed, so that no result depends on the machine or on its cache.
 # What numpy takes for a product, for a value of a signal, and for a step of a layer in Python:
 _PRODUCT = 2e-11
-_VALUE = 7e-10
+_VALUE = 2.5e-9
 _CALL = 8e-6
 # What it takes to load the compiler, and to compile the kernels of one node:
 _START_UP, _KERNEL = 0.15, 0.04
