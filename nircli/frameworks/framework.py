@@ -76,6 +76,7 @@ class Quirk(StrEnum):
     PADS_POOLS_AS_SAME = "pads-pools-as-same"
     REFUSES_BIG_ENDIAN = "refuses-big-endian"
     REFUSES_BIG_ENDIAN_WEIGHTS = "refuses-big-endian-weights"
+    NEEDS_FLOAT_WEIGHTS = "needs-float-weights"
     RUNS_OWN_LOOPS = "runs-own-loops"
     TAKES_SINGLE_POOL_SIZES = "takes-single-pool-sizes"
 

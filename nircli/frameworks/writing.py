@@ -206,7 +206,8 @@ def _as_type(
     found = in_other_units(found, scale * unit, shift)
     gain = np.where(source.gain == found.gain, 1, source.gain / found.gain)
     missing = steady_offset(source) - steady_offset(found)
-    is_negligible = np.abs(missing) <= 1e-6 * np.abs(steady_offset(wanted) * unit)
+    size = np.maximum(np.abs(steady_offset(wanted) * unit), np.abs(steady_offset(source)))
+    is_negligible = np.abs(missing) <= 1e-6 * size
     bias = np.where(is_negligible, 0, missing * (1 - found.synapse_decay) / found.gain)
     if not (np.isfinite(gain).all() and np.isfinite(bias).all()):
         return None

@@ -1,6 +1,6 @@
 """Records what the real importers do with `tests/importers/cases.py`, in fixtures/importers.json.
 
-    python -m tests.frameworks.record_importers [IMPORTER...]
+    python -m tests.frameworks.record_importers [CASE...]
 
 For each case it keeps the output or the error, from the model as it is and from its port.
 """
@@ -16,16 +16,16 @@ from tests.importers.cases import CASES, IMPORTERS, RECORDING, input_for, port_o
 from tests.support.models import write
 
 
-def record(like):
+def record(like, names):
     """Return {case: {"stored": result, "ported": result}}. It writes into the current folder."""
     jobs = {}
-    for number, (name, make) in enumerate(CASES.items()):
-        tree = make(like)
+    for number, name in enumerate(names):
+        tree = CASES[name](like)
         jobs[name, "stored"] = write(f"stored{number}.nir", tree), input_for(tree)
         if edit := port_of(f"stored{number}.nir", like):
             nircli.save(edit.after, f"{number}.nir")
             jobs[name, "ported"] = f"{number}.nir", input_for(tree)
-    found = {name: {} for name in CASES}
+    found = {name: {} for name in names}
     for (name, form), real in zip(jobs, in_the_real(like, jobs.values()), strict=True):
         if isinstance(real, str):
             found[name][form] = real.partition(":")[0]
@@ -34,12 +34,12 @@ def record(like):
     return found
 
 
-def main(importers):
-    found = json.loads(RECORDING.read_text(encoding="utf-8")) if importers else {}
+def main(names):
+    found = json.loads(RECORDING.read_text(encoding="utf-8")) if names else {}
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for like in importers or IMPORTERS:
-            found = {key: value for key, value in found.items() if not key.startswith(f"{like}:")}
-            found |= {f"{like}: {name}": result for name, result in record(like).items()}
+        for like in IMPORTERS:
+            results = record(like, names or CASES)
+            found |= {f"{like}: {name}": result for name, result in results.items()}
     lines = (f"{json.dumps(key)}: {json.dumps(found[key])}" for key in sorted(found))
     RECORDING.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 

@@ -211,6 +211,11 @@ def neurons_after_flatten(like):
 
 
 @case
+def flatten_into_the_output(like):
+    return on_images({"a": conv(), "b": spiking.flatten(2, 4, 4)}, (32,))
+
+
+@case
 def partial_flatten(like):
     node = spiking.flatten(2, 4, 4) | {"start_dim": -2}
     return on_images({"a": conv(), "b": node}, (2, 16))
@@ -285,6 +290,11 @@ def big_endian_threshold(like):
     cells = layer(like)
     cells["v_threshold"] = cells["v_threshold"].astype(">f4")
     return timed(like, {"a": dense(), "b": cells})
+
+
+@case
+def integer_weights(like):
+    return model({"a": dense() | {"weight": np.arange(9, dtype="i1").reshape(3, 3)}})
 
 
 @case
@@ -446,6 +456,12 @@ def other_time_step(like):
 def decay_for_each_neuron(like):
     steps = np.array([3, 5, 8])
     return timed(like, {"a": dense(), "b": lif(like, tau=steps * _DT.get(like, 1e-3), r=steps)})
+
+
+@case
+def tau_for_each_neuron(like):
+    tau = np.array([3, 5, 8]) * _DT.get(like, 1e-3)
+    return timed(like, {"a": dense(), "b": lif(like, tau=tau, r=1, v_threshold=0.25)})
 
 
 @case

@@ -26,6 +26,51 @@ def test_the_output_that_is_not_named_is_the_one_that_the_importer_returns(name,
     assert np.allclose(short(ours), recorded()[f"{like}: {name}"]["stored"], 1e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "like"),
+    [
+        ("skip_connection", "spyx"),
+        ("scale", "spyx"),
+        ("lone_threshold", "spyx"),
+        ("subgraph_with_other_edges", "rockpool"),
+        ("recurrent_subgraph_with_a_bias", "rockpool"),
+    ],
+)
+def test_a_port_from_an_importer_keeps_what_that_importer_made_of_the_file(name, like):
+    tree = CASES[name](like)
+    edit = port_of(write("m.nir", tree), like, like=like, trained_in=None)
+    for model in ("m.nir", edit.after):
+        ours = nircli.run(model, input_for(tree), like=like).output
+        assert np.allclose(short(ours), recorded()[f"{like}: {name}"]["stored"], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "like", "words"),
+    [
+        ("if_with_r_of_one", "snntorch", "leak by a tenth"),
+        ("gain_for_each_neuron", "snntorch", "least gain"),
+        ("tau_under_dt", "snntorch", "clips the decay"),
+        ("cuba_negative_threshold", "snntorch", "threshold of 0 or more"),
+        ("cuba_rest_above_zero", "norse", "synaptic current rest"),
+        ("negative_threshold", "rockpool", "threshold above 0"),
+        ("rest_above_zero", "rockpool", "adds v_leak"),
+        ("lone_li", "rockpool", "whole number"),
+    ],
+)
+def test_the_cause_of_a_misreading_is_given_in_words(name, like, words):
+    assert any(words in each.message for each in reasons(name, like).values())
+
+
+def test_a_pool_that_no_file_can_state_is_not_run():
+    with pytest.raises(nircli.NirError, match="as Spyx does"):
+        nircli.run(write("m.nir", CASES["padded_sum_pool"]("spyx")), like="spyx")
+
+
+def test_a_recurrent_layer_becomes_one_module_of_rockpool():
+    edit = port_of(write("m.nir", CASES["own_loop"]("rockpool")), "rockpool")
+    assert (edit.paths["b"], edit.paths["c"]) == ("b/lif", "b/w_rec")
+
+
 def test_a_reserved_name_is_renamed_and_followed():
     edit = port_of(write("m.nir", CASES["named values"]("snntorch")), "snntorch")
     assert edit.paths["values"] == "values_node" and edit.paths["z"] == "z"

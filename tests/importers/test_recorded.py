@@ -42,8 +42,11 @@ def test_the_verdict_is_what_the_real_importer_did(name, like):
     assert "refused" not in effects
     if not same(output(model, x, "nir"), real):
         assert effects, "the importer computes something else, and nothing is said"
+    # `run` gives the Output's own values in NIR's order, and cuts a loop where the format does.
     is_wired_otherwise = any(
-        each.reason in ("depth-first", "builds-in-name-order") for each in found
+        each.reason in ("depth-first", "builds-in-name-order")
+        or (each.reason, each.node) == ("channels-last", "output")
+        for each in found
     )
     ours = output(model, x, like)
     if ours is None:

@@ -23,7 +23,11 @@ class CheckConfig:
     exceptions: list[tuple[str, Exemption]]
 
     def applied(self, settings: Settings, file: str) -> Settings:
-        path = Path(os.path.relpath(file or ".", self.folder)).as_posix()
+        try:
+            path = Path(os.path.relpath(file or ".", self.folder)).as_posix()
+        except ValueError:
+            # On Windows, no relative path leads to another drive.
+            path = Path(file).as_posix()
         exemptions = tuple(
             exemption
             for glob, exemption in self.exceptions
