@@ -31,7 +31,10 @@ def target(model: CheckedModel) -> Iterator[Finding]:
         trained = None if chosen.is_chip else model.reading_options
         file = None if chosen.is_chip else model.settings.target_file
         found = list(importer_findings(model.root, model.fixed, chosen.importer, trained, file))
-    yield from model.fit.findings(model.root, found) if model.fit else found
+    if model.fit:
+        yield from model.fit.findings(model.root, found, model.reading_options)
+    else:
+        yield from found
 
 
 @rule("policy", Level.ERROR)
