@@ -48,7 +48,7 @@ class Blame(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """With neither limit, the Outputs must be the same."""
+    """The limits of a comparison. With neither limit, the Outputs must be the same."""
 
     max_drop: float | None = None
     min_agreement: float | None = None
@@ -56,7 +56,7 @@ class Gate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Behaviour:
-    """With an `obstacle`, which says why, the models were not run.
+    """How two models behaved. If they could not be run, `obstacle` says why.
 
     `outputs` has the readout too. `other_accuracies` are under the other frameworks that write the
     same files.

@@ -34,7 +34,9 @@ class Reset(StrEnum):
 
 
 class NeuronModel(NamedTuple):
-    """`formulas` give the coefficients of `Dynamics` from the fields, and `write` the reverse.
+    """How a framework steps one type of neuron.
+
+    `formulas` give the coefficients of `Dynamics` from the fields, and `write` the reverse.
 
     A neuron that `fires_at_threshold` tests v ≥ θ, not v > θ. If it `is_late`, the layers after it
     get its spikes at the next step.

@@ -90,7 +90,9 @@ class ReadingOptions:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """`like` is "trained", or the name of an importer or a chip. Only the first has an `origin`.
+    """How a file is run: with which framework's arithmetic, time step and resets.
+
+    `like` is "trained", or the name of an importer or a chip. Only the first has an `origin`.
 
     `resets` has a kind of `--reset` for each layer that does not keep the framework's own. They are
     `recorded_resets` if none of them was given. `resets_all` says that every spiking

@@ -1,4 +1,4 @@
-"""Telling which exporter wrote a file, from the marks that it leaves.
+"""Recognise which exporter wrote a file, from the marks that it leaves.
 
 No exporter writes its name. A wrong guess is worse than none, so each test needs the exporter's own
 relation between the fields. Where a file written by hand could have that too, it needs a second

@@ -60,7 +60,10 @@ class StoredLayer:
 
 
 class StoredModel:
-    """`layers` has the whole neuron layers, and equal ones only once."""
+    """What a file stores that can show which exporter wrote it.
+
+    `layers` has the whole neuron layers, and equal ones only once.
+    """
 
     def __init__(self, root: Graph) -> None:
         self.root = root

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nircli.circuit.circuit import Circuit
 from nircli.frameworks.stored_layers import StoredModel, joined
 from nircli.model.graph import Graph
 from nircli.model.tensor import Array
@@ -18,7 +17,10 @@ _LARGEST_GUESS = 1e-3
 
 
 class TimeStep(NamedTuple):
-    """`dt` is None where each layer has its own. `reason` is the `dt_from` of a report."""
+    """A model's time step, and how it is known.
+
+    `dt` is None where each layer has its own. `reason` is the `dt_from` of a report.
+    """
 
     dt: float | None
     reason: str
@@ -57,12 +59,6 @@ def fields_time_step(model: StoredModel) -> TimeStep:
         return TimeStep(1.0, "steps")
     power = max(floor(log10(least * (1 + 1e-6))) - 1, -300)
     return TimeStep(min(float(f"1e{power}"), _LARGEST_GUESS), "guess")
-
-
-def implied_time_step(circuit: Circuit) -> TimeStep:
-    if dt := stored_time_step(circuit.root):
-        return TimeStep(dt, "metadata")
-    return fields_time_step(StoredModel(circuit.root))
 
 
 def tau_and_r(model: StoredModel) -> tuple[Array, Array]:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
-GRAPH, INPUT, OUTPUT = "NIRGraph", "Input", "Output"
+GRAPH = "NIRGraph"
+INPUT = "Input"
+OUTPUT = "Output"
 PORTS = (INPUT, OUTPUT)
 MOST_AXES = 32
 

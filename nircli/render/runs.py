@@ -58,7 +58,8 @@ def count_texts(counts: Mapping[tuple[str, str], int]) -> Iterator[str]:
         if count:
             by_kind[what][path] = count
     for what, by_node in by_kind.items():
-        yield f"{what}: {listing((f'{count:,} in {path}' for path, count in by_node.items()), 4)}"
+        places = (f"{count:,} in node {path}" for path, count in by_node.items())
+        yield f"{what}: {listing(places, 4)}"
 
 
 def import_note(framework: Framework) -> str:

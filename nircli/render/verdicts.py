@@ -25,7 +25,7 @@ _NEUTRAL = {
 
 
 def summary(report: Report) -> str:
-    """The verdict on one line, with whatever loosened it."""
+    """The verdict on one line, with any tolerance or ignore that was used."""
     return "; ".join([tally(report), *conditions(report)])
 
 
@@ -52,8 +52,12 @@ def tally(report: Report) -> str:
     renamed, touched = len(found.renamed.keys() - changed), changed | set(found.renamed)
     also = f" ({both:,} also renamed)" if (both := len(found.renamed) - renamed) else ""
     edges = Counter(change.kind for change in found.edges)
+    at_the_root = "the graph's own fields changed"
+    if by is By.FUNCTION:
+        fields = [change.field for change in report.changes if change.node == "" and change.field]
+        at_the_root = f"the {' and '.join(fields)} changed" if fields else at_the_root
     parts = [
-        (len(found.entries) - len(entries), "the graph's own fields changed"),
+        (len(found.entries) - len(entries), at_the_root),
         (marks["+"], f"{marks['+']:,} added"),
         (marks["-"], f"{marks['-']:,} removed"),
         (marks["~"], f"{marks['~']:,} changed{also}"),
@@ -72,14 +76,16 @@ def tally(report: Report) -> str:
 
 def loosenings(options: Options, ignored: int) -> list[str]:
     tolerance = options.tolerance
-    limits = ["--close"] * tolerance.close + [
-        f"{name} {value:g}"
-        for name, value in (("rtol", tolerance.rtol), ("atol", tolerance.atol))
-        if value
-    ]
+    limits = ["--close"] if tolerance.close else []
+    for name, value in (("rtol", tolerance.rtol), ("atol", tolerance.atol)):
+        if value:
+            limits.append(f"{name} {value:g}")
     said = [f"tolerance: {', '.join(limits)}"] if limits else []
-    said += [f"{counted(ignored, 'change')} ignored"] if ignored else []
-    return said + ["flattened"] * options.flatten
+    if ignored:
+        said.append(f"{counted(ignored, 'change')} ignored")
+    if options.flatten:
+        said.append("flattened")
+    return said
 
 
 def conditions(report: Report) -> list[str]:
@@ -137,7 +143,10 @@ def hints(report: Report) -> list[str]:
     is_open = report.options.by is By.FUNCTION and report.changes and not report.behaviour
     is_settled = report.behaviour and not report.behaviour.obstacle and not report.behaviour.same
     notes = [n for n in report.notes if not (is_settled and n.kind is CaveatKind.PERMUTED)]
-    return [*map(note_text, notes), *["--run says how much this matters"] * bool(is_open)]
+    said = list(map(note_text, notes))
+    if is_open:
+        said.append("--run says how much this matters")
+    return said
 
 
 def neutral_texts(report: Report, most: int | None = None) -> list[str]:

@@ -54,7 +54,9 @@ class Remark(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """`action` completes "cannot ...". A node that `moved` leaves out keeps its name.
+    """A finished edit: the model before and after, and what happened.
+
+    `action` completes "cannot ...". A node that `moved` leaves out keeps its name.
 
     `others` are further models that went into the result whole, and may bring their own faults.
     """

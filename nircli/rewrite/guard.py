@@ -41,14 +41,14 @@ def guard(edit: Edit) -> None:
         raise _refusal(edit, messages.values(), remedy)
     if repeated := _newly_repeated(before, edit.after):
         causes = (f"{b} would read {a} twice, and inputs are summed" for a, b in repeated)
-        raise _refusal(edit, causes, "a Scale of 1 on one route first")
+        raise _refusal(edit, causes, "inserting a Scale of 1 on one of the two routes first")
     if otherwise := list(conflicts(edit)):
         raise _refusal(edit, otherwise, "`nir convert` on both first, to the same target")
     refused = refusals(edit.after)
     if refused and not any(refusals(graph) for graph, _ in before):
         causes = (f"afterwards, {finding.message}" for finding in refused)
         is_cut_off = any(note.kind is RemarkKind.CUT_OFF for note in edit.notes)
-        raise _refusal(edit, causes, "--prune" if is_cut_off else "an edit that the library reads")
+        raise _refusal(edit, causes, "--prune" if is_cut_off else "an edit that nir.read accepts")
 
 
 def guarded(edit: Edit, force: bool) -> Graph:

@@ -149,15 +149,15 @@ def _has_state(root: Graph) -> bool:
 
 
 def _with_readout_followed(edit: Edit) -> Graph:
-    """A readout that the root records by its path must follow that node."""
+    """A readout that the root records by its path follows that node, or goes with it."""
     stored = edit.after.fields.get(record.READOUT)
     if stored is None or stored is not edit.before.fields.get(record.READOUT):
         return edit.after
     path = stored.text() or ""
     moved = edit.paths.get(path)
-    if moved is None or moved == path:
+    if path not in edit.before or moved == path:
         return edit.after
-    return _with(edit.after, record.READOUT, ArrayTensor(moved))
+    return _with(edit.after, record.READOUT, None if moved is None else ArrayTensor(moved))
 
 
 def _with(root: Graph, field: str, value: Tensor | None) -> Graph:

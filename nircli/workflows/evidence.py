@@ -1,6 +1,6 @@
 """Whether a run shows anything: a gate passes only on evidence."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from math import sqrt
 
@@ -8,9 +8,12 @@ import numpy as np
 
 from nircli.data.samples import Samples, silence
 from nircli.errors import NirError
+from nircli.frameworks.schedule import Feed
+from nircli.model.primitives import PORTS
 from nircli.model.tensor import Array
 from nircli.simulate.backend import Signal
 from nircli.simulate.drive import Job, drive
+from nircli.simulate.program import Program
 from nircli.simulate.scoring import Scoring
 from nircli.simulate.variation import Variation
 
@@ -20,7 +23,7 @@ class NoEvidence(NirError):
 
 
 class NoSignal(NoEvidence):
-    """Livelier input may give some evidence."""
+    """More active input may give some evidence."""
 
 
 def variation_of(job: Job, scoring: Scoring) -> Variation:
@@ -77,6 +80,25 @@ class Signals:
         return "no signal gets there from an Input"
 
 
+def changed_nodes(
+    a: Program, b: Program, pairs: Mapping[str, str], equal: Mapping[str, str]
+) -> tuple[list[str], list[str]]:
+    """Return the nodes of A, and of B, that compute something else or feed another node.
+
+    `pairs` maps A's paths to B's. `equal` maps B's paths to those of A that compute the same.
+    """
+    kept = set(equal.values())
+    former = {new: old for old, new in pairs.items()}
+    in_a = {path for path in a.order if path not in kept}
+    in_b = {path for path in b.order if path not in equal}
+    for path, partner in equal.items():
+        ours = Counter(a.schedule.feeds[partner])
+        theirs = Counter(Feed(former.get(p, ""), late) for p, late in b.schedule.feeds[path])
+        in_a |= {feed.source for feed in ours - theirs}
+        in_b |= {pairs[feed.source] for feed in theirs - ours if feed.source}
+    return _without_ports(a, in_a), _without_ports(b, in_b)
+
+
 def livelier_input(samples: Samples) -> str:
     """Return the hint for a run that gave no evidence."""
     if samples.label is None:
@@ -118,3 +140,7 @@ def _walk(
                 found.add(path)
                 pending.append(path)
     return found
+
+
+def _without_ports(program: Program, paths: set[str]) -> list[str]:
+    return [p for p in program.order if p in paths and program.nodes[p].node.type not in PORTS]

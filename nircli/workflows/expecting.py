@@ -22,7 +22,10 @@ Recordings = Mapping[Signal, Samples]
 
 
 def load_recordings(given: Any, program: Program, fed: Samples, options: DataOptions) -> Recordings:
-    """`given` is None, one recording, a list of `[NODE=]FILE`, or recordings by their nodes."""
+    """Load the recordings that a run should reproduce.
+
+    `given` is None, one recording, a list of `[NODE=]FILE`, or recordings by their nodes.
+    """
     found = {}
     for node, recording in _by_node(given):
         if node is not None:
@@ -73,12 +76,10 @@ class Match(Observer):
         lags: Sequence[int] = (0,),
         stops_early: bool = False,
     ) -> None:
-        self._job, self.recordings, self._lags, self._stops_early = (
-            job,
-            recordings,
-            lags,
-            stops_early,
-        )
+        self._job = job
+        self.recordings = recordings
+        self._lags = lags
+        self._stops_early = stops_early
         spiking = job.backend.program.spiking
         self.divergences = {
             (lag, signal): Divergence(signal.path in spiking and not signal.is_membrane)

@@ -30,7 +30,10 @@ def gate_of(max_drop: Any, min_agreement: Any) -> Gate:
 def readings_of(
     like: Any, trained_in: Any, dt: Any, reset: Any, scaling: str | None, folder: Path = Path()
 ) -> tuple[ReadingOptions, ReadingOptions]:
-    """`like`, `trained_in` and `dt` are each one value, or two: a pair, or text with a comma."""
+    """Return the reading options of A and of B.
+
+    `like`, `trained_in` and `dt` are each one value, or two: a pair, or text with a comma.
+    """
 
     def both(given: Any, flag: str) -> list[Any]:
         if isinstance(given, str) and not (folder / given).is_file():

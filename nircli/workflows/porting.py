@@ -24,7 +24,7 @@ from nircli.model.tensor import ArrayTensor
 from nircli.rewrite.edit import Edit, RemarkKind
 from nircli.simulate.program import Overflow
 from nircli.simulate.scoring import recorded_readout
-from nircli.workflows.comparing import Comparison, not_run, set_up_partner
+from nircli.workflows.comparison import Comparison, not_run, set_up_partner
 from nircli.workflows.converting import converted
 from nircli.workflows.evidence import NoEvidence, NoSignal, refuse_chance
 from nircli.workflows.preparing import (
@@ -43,7 +43,10 @@ _LIVELIER_RATES = (0.5, 0.9)
 
 @dataclass(frozen=True, eq=False)
 class PortPlan:
-    """`to` is a framework, its file from `folder`, or a chip. `force` lets any result through."""
+    """What `nir convert` was asked to do.
+
+    `to` is a framework, its file from `folder`, or a chip. `force` lets any result through.
+    """
 
     to: str | PathLike[str]
     source: ReadingOptions
@@ -125,6 +128,11 @@ def _port(root: Graph, source: Setup, samples: Samples, plan: PortPlan) -> Port:
         edit, options = converted(root, source.program, target, plan.to), ReadingOptions(target)
     edit = _with_the_bin_kept(edit, source)
     pairs = {old: new for old, new in edit.paths.items() if new is not None}
+    scored = source.scoring.signals[0].path
+    if source.scoring.has_readout and scored not in pairs and not recorded_readout(edit.after):
+        cause = f"it is scored by {scored}, which the result no longer has"
+        hint = f"`nir extract`, to make {scored} lead to the Output"
+        raise NirError(f"cannot convert {root.label}", cause, hint=hint)
     result = set_up_partner(source, lower(edit.after), options, pairs, readout, plan.decode)
 
     gate = _gate(source, samples, plan)

@@ -33,7 +33,9 @@ class Recorder(Observer):
     def __init__(
         self, job: Job, signals: list[Signal], samples: Samples, allocate: Allocate
     ) -> None:
-        self._job, self._signals, self._samples = job, signals, slice(None)
+        self._job = job
+        self._signals = signals
+        self._samples = slice(None)
         program = job.backend.program
         self.arrays = {
             signal.name: allocate(

@@ -67,7 +67,9 @@ class Expectation(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(ShowsItself):
-    """`arrays` has what was kept, as steps × samples × shape: each Output and recorded node under
+    """The result of running one model.
+
+    `arrays` has what was kept, as steps × samples × shape: each Output and recorded node under
     its path, and a membrane under `PATH:v`.
 
     `answers` is samples × scored signals. `other_accuracies` are under the other frameworks that

@@ -47,7 +47,9 @@ def run_model(setup: Setup, options: DataOptions, requests: Requests) -> Run:
     recordings = load_recordings(requests.expect, program, samples, options)
 
     (backend,) = backends_for([program], samples)
-    signals = [*scoring.signals, *recordings, *(recorded if requests.allocate else ())]
+    signals = [*scoring.signals, *recordings]
+    if requests.allocate:
+        signals += recorded
     job = Job(backend, list(dict.fromkeys(signals)), counts_operations=True)
     counts, answers = Counts(job, samples.steps), Answers(job, scoring)
     variation, match = variation_of(job, scoring), Match(job, recordings)
@@ -60,7 +62,9 @@ def run_model(setup: Setup, options: DataOptions, requests: Requests) -> Run:
         arrays = recorder.arrays
     drive([job], samples, observers)
 
-    labels, classes, confusion = samples.labels, scoring.classes(program), None
+    labels = samples.labels
+    classes = scoring.classes(program)
+    confusion = None
     if labels is not None and classes and classes <= MOST_CLASSES_IN_CONFUSION:
         confusion = confusion_of(labels, answers.chosen()[:, 0], classes)
     run = Run(

@@ -12,7 +12,7 @@ import pytest
 import nircli
 from nircli.simulate import tiling
 from nircli.testing import assert_same
-from nircli.workflows import blaming, comparing
+from nircli.workflows import blaming, comparison
 from tests.support import spiking
 from tests.support.command import run, run_json
 from tests.support.disguises import disguised, layers, reordered
@@ -80,7 +80,7 @@ def test_sharing_layers_changes_nothing(seed, like, monkeypatch):
     other = copy.deepcopy(tree)
     other["nodes"]["w1"]["weight"] *= 2
     expected = behaviour(tree, other, like=like, blame=True)
-    for module in (blaming, comparing):
+    for module in (blaming, comparison):
         monkeypatch.setattr(module, "shared_nodes", lambda *_: {})
     assert behaviour(tree, other, like=like, blame=True) == expected
 
@@ -166,3 +166,11 @@ def test_a_node_that_cannot_be_swapped_alone():
 def test_nothing_passes_without_evidence(flags, said):
     silent = write("m.nir", chain(3, n=lif(3, v_threshold=100)))
     assert said in run("diff", silent, silent, *flags, expect=2).stderr
+
+
+def test_a_reset_and_a_readout_follow_their_layer_to_another_name():
+    swapped = nircli.rename(
+        nircli.rename(nircli.rename(BASE, "lif1", "x"), "lif2", "lif1"), "x", "lif2"
+    )
+    found = nircli.diff(BASE, swapped, by="structure", reset="lif2=none", readout="lif2:v")
+    assert found.to_dict()["behaviour"]["same"]

@@ -89,3 +89,11 @@ def test_events_fall_into_the_same_steps_after_a_port():
     assert nircli.run(nircli.convert(source, "snntorch"), "events.npy").to_dict()["steps"] == 8
     with pytest.raises(nircli.NirError, match="--bin"):
         nircli.run(nircli.convert("m.nir", "nir"), "events.npy")
+
+
+def test_a_port_does_not_lose_the_layer_that_is_scored():
+    tree = chain(2, w=linear(np.eye(2, dtype="f4") * 0.7), n=lif(2, tau=0.01, r=10))
+    tree["nodes"]["monitor"] = lif(2, tau=0.01, r=10)
+    tree["edges"].append(("n", "monitor"))
+    with pytest.raises(nircli.NirError, match="scored by monitor"):
+        nircli.convert(nircli.origin(write("m.nir", tree), readout="monitor:v"), "norse")

@@ -126,7 +126,7 @@ class _Tolerance(click.types.FloatParamType):
     metavar="F",
     help="Fail only if fewer answers agree.",
 )
-@click.option("--blame", is_flag=True, help="Try each changed node alone, to find the harm.")
+@click.option("--blame", is_flag=True, help="Try each changed node alone, to find the cause.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the verdict, as soon as it is known.")
 @click.option("--stat", is_flag=True, help="One line for each node.")
 @click.option(
@@ -213,7 +213,7 @@ def _is_set(value: Any) -> bool:
 
 
 def _let_flags_win(flags: dict[str, Any], exclusive: dict[str, Any]) -> None:
-    """If one of these flags was typed, the configured values of the others give way."""
+    """If one of these flags was typed, ignore the configured values of the others."""
     if any(map(was_typed, exclusive)):
         flags.update({name: unset for name, unset in exclusive.items() if not was_typed(name)})
 

@@ -69,7 +69,11 @@ def compare_directories(
     unreadable: list[Unreadable] = []
     with ExitStack() as kept_open:
         for path in sorted(found[0] | found[1], key=natural_key):
-            status = "added" if path not in found[0] else "removed" if path not in found[1] else ""
+            status = ""
+            if path not in found[0]:
+                status = "added"
+            elif path not in found[1]:
+                status = "removed"
             try:
                 with ExitStack() as files:
                     old, new = (

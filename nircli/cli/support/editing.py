@@ -39,7 +39,10 @@ all_option = click.option(
 
 @dataclass(frozen=True)
 class Destination:
-    """`path` is None for a dry run."""
+    """Where the result of an edit goes.
+
+    `path` is None for a dry run.
+    """
 
     file: str
     path: str | None
@@ -73,7 +76,7 @@ def edit_options(command: _Command) -> _Command:
 
 
 def _check_log(log: str, models: Iterable[str | None]) -> None:
-    """Say what is known against the log before any work is done."""
+    """Refuse a log that cannot be written, before any work is done."""
     if any(model and os.path.realpath(model) == os.path.realpath(log) for model in models):
         raise NirError(f"cannot write the log to {log}", "that is a model", hint="another name")
     path = Path(log)
@@ -94,7 +97,9 @@ def carry_out(edit: "Edit", destination: Destination, more: "Iterable[Line]" = (
     from nircli.storage.writer import write_graph
 
     # The diff is of what was asked for. A note tells of a reading that had to be recorded.
-    report, width, path = edit.report(), output.width(), destination.path
+    report = edit.report()
+    width = output.width()
+    path = destination.path
     edit = with_reading_kept(edit)
     if not destination.force:
         guard(edit)

@@ -17,11 +17,11 @@ _OPENINGS = {
     RemarkKind.CUT_OFF: "no longer reaching an Output (--prune removes them):",
     RemarkKind.PRUNED: "pruned:",
     RemarkKind.LEFT_OUTSIDE: "left outside, being ports:",
-    RemarkKind.NO_PLACE: "dropped from {}, having no place left:",
+    RemarkKind.NO_PLACE: "dropped from {}, since there is no place for it:",
     RemarkKind.JOINED: "joined:",
     RemarkKind.ORIGIN: "from {}:",
     RemarkKind.DEAD: "dropped, reaching no Output:",
-    RemarkKind.IDLE: "dropped, doing nothing:",
+    RemarkKind.IDLE: "dropped, since they do nothing:",
     RemarkKind.FUSED: "fused into {}:",
     RemarkKind.NOT_CARRIED: "not carried over: {}, in",
     RemarkKind.QUANTIZED: "{}:",
@@ -30,7 +30,7 @@ _OPENINGS = {
     RemarkKind.KEPT: "left alone, since {} needs them as they are:",
     RemarkKind.FITTED: "{}:",
     RemarkKind.CHOSEN: "chosen on {}:",
-    RemarkKind.READING_KEPT: "recorded in {}, so that it is still read as before:",
+    RemarkKind.READING_KEPT: "recorded in {}, so that it still runs as before:",
     RemarkKind.OFF_PATH: "dropped from {}, on no path from an Input to an Output:",
 }
 _MOST_ITEMS = {RemarkKind.FIXED: 20, RemarkKind.TOO_NEW: 20}

@@ -107,7 +107,9 @@ def _firing(dynamics: Dynamics) -> str:
 
 
 def _advice(report: OriginReport) -> Iterator[str]:
-    origin, trainer, file = report.reading.origin, report.reading.trainer, shell_word(report.file)
+    origin = report.reading.origin
+    trainer = report.reading.trainer
+    file = shell_word(report.file)
     if report.expect or (origin and origin.basis is Basis.GIVEN):
         yield "--in-place or -o OUT, to record this"
     elif origin and origin.basis is not Basis.RECORDED:

@@ -120,7 +120,9 @@ def value_items(content: Content, path: str) -> Iterator[Line]:
 
 def _dangling_lines(root: Graph, width: int) -> Iterator[Line]:
     for path, level in root.levels():
-        for source, target in sorted(level.edges) if len(level.users) > len(level.nodes) else ():
+        if len(level.users) == len(level.nodes):
+            continue
+        for source, target in sorted(level.edges):
             if missing := [join(path, n) for n in (source, target) if n not in level.nodes]:
                 edge = f"{join(path, source)} → {join(path, target)}"
                 text = f"edge {edge}: there is no {' and no '.join(dict.fromkeys(missing))}"
