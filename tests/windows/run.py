@@ -16,6 +16,7 @@ BUILD = PROJECT / "build" / "windows"
 PYTHON = BUILD / "python"
 PACKAGES = PYTHON / "Lib" / "site-packages"
 WINE_PREFIX = BUILD / "wine"
+RANDOM_LIBRARY = WINE_PREFIX / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
 VERSION = "3.11"
 
 # What the markers of a requirement see on Windows. pip would take them from this machine.
@@ -35,6 +36,8 @@ def main(arguments):
     set_up("python", VERSION, install_python)
     set_up("packages", "\n".join(requirements()), install_packages)
     set_up("wine", "win10", configure_wine)
+    if not RANDOM_LIBRARY.exists():
+        add_random_library()
     return wine(PYTHON / "python.exe", "-m", "pytest", "-q", "-rfEs", *arguments)
 
 
@@ -86,6 +89,15 @@ def install_packages(pins):
 
 def configure_wine(windows_version):
     return wine("winecfg", "-v", windows_version)
+
+
+def add_random_library():
+    """Link a library that extensions in Rust need and Wine 8 lacks. It forwards one function."""
+    require("ld", "binutils")
+    exports = BUILD / "random.def"
+    exports.write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+    command = ["ld", "-m", "i386pep", "--shared", "--entry", "0", "-o", RANDOM_LIBRARY, exports]
+    subprocess.run(command, check=True)
 
 
 def wine(*command):
