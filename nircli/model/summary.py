@@ -45,7 +45,9 @@ def block_summary(block: Array) -> Summary:
 
 
 def combined(parts: Iterable[Summary]) -> Summary:
-    low, high, mean = inf, -inf, 0.0
+    low = inf
+    high = -inf
+    mean = 0.0
     size = zeros = nans = infinities = 0
     for part in parts:
         size += part.size
