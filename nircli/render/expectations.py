@@ -8,6 +8,8 @@ from nircli.render.runs import moment_text, share
 from nircli.render.wording import counted
 from nircli.workflows.results import Expectation
 
+_NEARLY_ALL = 0.9
+
 
 def expectation_texts(expect: Expectation) -> list[str]:
     """Return the verdict, and then what the search found."""
@@ -27,6 +29,10 @@ def expectation_texts(expect: Expectation) -> list[str]:
         quantity = "rate" if expect.is_spiking else "mean magnitude"
         said.append(f"its {quantity} is {ours}, and the recording's is {theirs}")
         said.append(_search_text(expect))
+        if (nearest := expect.nearest) and nearest.right_samples >= _NEARLY_ALL * nearest.samples:
+            count = f"{nearest.right_samples:,} of {nearest.samples:,}"
+            said.append(f"with that reading, {count} samples are the same throughout")
+            said.append("rounding at a threshold can explain the rest, so try fewer samples")
     return said
 
 

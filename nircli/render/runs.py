@@ -41,7 +41,7 @@ def run_notes(run: Run) -> Iterator[str]:
     for path in run.overshooting:
         yield f"{path} has a time constant under dt, so it overshoots: try a smaller --dt"
     if run.obstacle:
-        yield import_note(run.reading.framework)
+        yield import_note(run.reading.framework, None if run.reading.origin else run.reading.like)
     scored = run.scoring.signals[0].name if run.scoring.has_readout else "the Output"
     if run.is_silent:
         advice = "real input, or a higher --rate" if data.label is None else "`nir origin`"
@@ -62,9 +62,9 @@ def count_texts(counts: Mapping[tuple[str, str], int]) -> Iterator[str]:
         yield f"{what}: {listing(places, 4)}"
 
 
-def import_note(framework: Framework) -> str:
+def import_note(framework: Framework, target: str | None = None) -> str:
     text = f"the real {framework.title} would not run this file as it is laid out"
-    return f"{text}: see `nir check --target {framework.name}`"
+    return f"{text}: see `nir check --target {target or framework.name}`"
 
 
 def operations_text(run: Run) -> str:

@@ -60,6 +60,8 @@ class Candidates:
         ]
         timed = [each.with_dt(dt) for each in usual for dt in self._time_steps(each)]
         yield list(self._with_resets(timed))
+        timed = [each.with_dt(dt) for each in trainers for dt in self._time_steps(each)[:1]]
+        yield list(self._with_another_last_reset(timed))
 
     def _trainers(self) -> Iterator[Candidate]:
         """Yield each framework with its default neurons, and first the one that is assumed."""

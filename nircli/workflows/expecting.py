@@ -13,7 +13,7 @@ from nircli.data.samples import Samples
 from nircli.errors import NirError, listing
 from nircli.model.tensor import Array
 from nircli.simulate.backend import Signal
-from nircli.simulate.divergence import Divergence, Moment
+from nircli.simulate.divergence import TOLERANCE, Divergence, Moment
 from nircli.simulate.drive import Job, Observer, Stretches
 from nircli.simulate.program import Program
 from nircli.simulate.scoring import signal_named
@@ -91,6 +91,7 @@ class Match(Observer):
         self._sums = {signal: np.zeros(5) for signal in recordings}
         self._earlier: dict[Signal, Array] = {}
         self._samples = slice(0)
+        self._wrong_samples: set[int] = set()
         self._readers: dict[Signal, Callable[[slice], dict[str, Array]]] = {}
 
     def for_block(self, samples: slice) -> Self:
@@ -106,6 +107,9 @@ class Match(Observer):
             sizes = np.abs(ours), np.abs(theirs)
             gaps, larger = np.abs(ours - theirs), np.maximum(*sizes)
             self._sums[signal] += [*(x.sum() for x in (*sizes, gaps, larger)), ours.size]
+            is_wrong = gaps > (0 if self.divergences[0, signal].is_exact else TOLERANCE * larger)
+            wrong = np.flatnonzero(is_wrong.reshape(-1, is_wrong.shape[-1]).any(axis=0))
+            self._wrong_samples.update((wrong + self._samples.start).tolist())
             if signal in self._earlier:
                 ours = np.concatenate([self._earlier[signal], ours])
             for lag in self._lags:
@@ -125,6 +129,7 @@ class Match(Observer):
             self.divergences[key].merge(divergence)
         for signal, sums in block._sums.items():
             self._sums[signal] += sums
+        self._wrong_samples |= block._wrong_samples
 
     @property
     def has_enough(self) -> bool:
@@ -144,6 +149,10 @@ class Match(Observer):
         """Return the mean magnitude of our signal, and of the recording."""
         ours, theirs, _, _, count = self._sums[signal].tolist()
         return ours / count, theirs / count
+
+    def count_right(self) -> int:
+        """Return the number of samples that are the same as their recordings throughout."""
+        return next(iter(self.recordings.values())).samples - len(self._wrong_samples)
 
     def overlap(self) -> float:
         """Return how alike the signals are, from 0 to 1. For spikes it is the share in common."""

@@ -19,13 +19,15 @@ from nircli.simulate.scoring import Scoring
 class Nearest(NamedTuple):
     """The reading that came nearest to a recording. It has no `flags` if it is the one that ran.
 
-    `overlap` is 1 minus the sum of the gaps over the sum of the larger values.
+    `overlap` is 1 minus the sum of the gaps over the sum of the larger values. `right_samples`
+    are the same as the recording at every step.
     """
 
     flags: tuple[str, ...]
     first: Moment
     overlap: float
-    rate: float
+    right_samples: int
+    samples: int
 
 
 class Expectation(NamedTuple):
@@ -51,7 +53,11 @@ class Expectation(NamedTuple):
         step, sample = self.first or (None, None)
         nearest = None
         if self.nearest:
-            nearest = {"flags": list(self.nearest.flags), "step": self.nearest.first.step}
+            nearest = {
+                "flags": list(self.nearest.flags),
+                "step": self.nearest.first.step,
+                "same_samples": self.nearest.right_samples,
+            }
         return {
             "same": not self.first,
             "node": self.signal,

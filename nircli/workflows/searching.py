@@ -66,7 +66,7 @@ def search_readings(
         if search.matching(0):
             break
     found = found._replace(tried=search.count)
-    late = [(lag, candidate) for lag in _LAGS[1:] for candidate in search.matching(lag)]
+    late = search.late()
     if matching := search.matching(0):
         found = found._replace(
             matches=tuple(each.framework for each in matching),
@@ -101,6 +101,10 @@ class _Search:
     def matching(self, lag: int) -> list[Candidate]:
         return [candidate for candidate, trial in self._trials.items() if lag in trial.lags]
 
+    def late(self) -> list[tuple[int, Candidate]]:
+        """Return the candidates that fit a late recording, the likeliest first, with their lags."""
+        return [(lag, each) for each, trial in self._trials.items() for lag in trial.lags if lag]
+
     def try_out(self, candidate: Candidate) -> None:
         try:
             program = program_of(self._setup.circuit, candidate.options)
@@ -134,8 +138,13 @@ class _Search:
                 candidate, best = distinct[program], match
         if (difference := best.first_difference()) is None:
             return None
-        signal, first = difference
-        return Nearest(candidate.flags, first, best.overlap(), best.rates(signal)[0])
+        return Nearest(
+            candidate.flags,
+            difference[1],
+            best.overlap(),
+            best.count_right(),
+            self._samples.samples,
+        )
 
     def _trial(self, program: Program) -> _Trial | None:
         # Too few steps would be left to compare at a long lag.
@@ -154,7 +163,8 @@ class _Search:
         samples = self._few_samples if few else self._samples
         recordings = self._few_recordings if few else self._recordings
         try:
-            (backend,) = backends_for([program], samples)
+            # The run's own kind of back end, so that it shares its weights and rounds as it does.
+            (backend,) = backends_for([program], self._samples)
             share_weights(backend, self._backend, _same_weights(program, self._backend.program))
             job = Job(backend, list(recordings))
             match = Match(job, recordings, lags or [0], stops_early=lags is not None)

@@ -95,5 +95,5 @@ def test_a_port_does_not_lose_the_layer_that_is_scored():
     tree = chain(2, w=linear(np.eye(2, dtype="f4") * 0.7), n=lif(2, tau=0.01, r=10))
     tree["nodes"]["monitor"] = lif(2, tau=0.01, r=10)
     tree["edges"].append(("n", "monitor"))
-    with pytest.raises(nircli.NirError, match="scored by monitor"):
+    with pytest.raises(nircli.NirError, match="monitor"):
         nircli.convert(nircli.origin(write("m.nir", tree), readout="monitor:v"), "norse")

@@ -25,7 +25,7 @@ def expecting(recording, *flags, model=MODEL, x=X):
     [
         {"reset": "zero"},
         {"reset": ["zero", "3=none"]},
-        {"like": "norse", "dt": 1e-4},
+        {"like": "snntorch", "dt": 2e-4},
         {"like": "spyx"},
     ],
     ids=str,
@@ -55,6 +55,7 @@ def test_the_nearest_reading_and_both_rates():
     assert found["nearest"] == {
         "flags": ["--trained-in", "snntorch", "--reset", "zero"],
         "step": 20,
+        "same_samples": 11,
     }
     assert found["rates"] == pytest.approx([nircli.run(MODEL, X).output.mean(), y.mean()])
 
