@@ -111,7 +111,7 @@ class Neurons:
             v += self._offset
 
     def _fire(self, z: Array, pending_reset: Any) -> None:
-        """`pending_reset` marks the neurons that began this step above their threshold."""
+        """Write the spikes to `z`, and reset. `pending_reset` marks those that began above θ."""
         v, threshold = self.v, self._threshold
         tested = v
         if self._reset is Reset.SUBTRACT_NEXT_STEP:

@@ -55,7 +55,7 @@ class Convolution:
         self.unrolled_shape = groups, rows, weight.shape[2], width, self._places[1]
 
     def __call__(self, x: Array, unrolled: Array) -> Array:
-        """`unrolled` is scratch of `unrolled_shape` for each step and sample, at first all 0."""
+        """Convolve `x`. `unrolled` is scratch of `unrolled_shape` for each step, at first all 0."""
         (steps, *_, samples) = x.shape
         window = self._window
         (height, width) = self._places

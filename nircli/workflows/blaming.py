@@ -69,7 +69,7 @@ def _run_variants(
         shared = shared_nodes(a.program, backend.program, equal)
         try:
             share_weights(backend, first, equal)
-            backend.footprint()
+            backend.footprint(shared)
         except NirError:
             continue
         job = Job(backend, scoring.signals, shared=shared, may_fail=True)

@@ -22,6 +22,8 @@ from nircli.simulate.program import Program
 
 
 class CompiledBackend:
+    """Kernels are compiled when the first block needs them."""
+
     def __init__(self, program: Program) -> None:
         self.program, self._layers = program, Layers(program)
 
@@ -70,6 +72,8 @@ class CompiledState:
                     history.values[0] = history.values[self._steps]
             else:
                 self._make_plan(arriving, steps)
+            # Kernels do not check their indexes.
+            assert steps <= self._wiring.steps
             self._steps = steps
             for path, inlet in self._inlets.items():
                 inlet.fill(arriving[path])
@@ -87,9 +91,8 @@ class CompiledState:
     def finish(self) -> Totals:
         if not self._needs.counts_operations:
             return Totals()
-        return Totals(
-            sum(int(x.totals @ self._layers.fan_out(p)) for p, x in self._plan.fed.items())
-        )
+        fed = self._plan.fed.items()
+        return Totals(sum(int(events.totals @ self._layers.fan_out(path)) for path, events in fed))
 
     def _make_plan(self, arriving: Mapping[str, Array | SparseSignal], steps: int) -> None:
         program = self._program

@@ -24,11 +24,13 @@ class Inlet:
             self.buffer = Buffer.empty(first.steps, first.samples, Order(shape), dtype)
         else:
             dtype = first.dtype.name if first.dtype in (bool, np.uint8) else dtype
-            self.buffer = Buffer.empty(len(first), first.shape[-1], order_of(first), dtype)
+            order = order_of(first) if first.shape[1:-1] == shape else Order(shape)
+            self.buffer = Buffer.empty(len(first), first.shape[-1], order, dtype)
 
     def fill(self, signal: Array | SparseSignal) -> None:
         if not isinstance(signal, SparseSignal):
-            np.copyto(self.buffer.view()[: len(signal)], signal)
+            target = self.buffer.view()[: len(signal)]
+            np.copyto(target, signal.reshape(target.shape))
             return
         self._events = signal
         for order, events in self.lists.items():
