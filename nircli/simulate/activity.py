@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from nircli.model.tensor import Array
-from nircli.simulate.counting import Counter, step_totals
+from nircli.simulate.counting import Counter
 from nircli.simulate.drive import Job, Observer, Stretches
 
 _TIME_BINS = 240
@@ -92,13 +92,17 @@ class SpikeTotals(Observer):
     def __init__(self, job: Job) -> None:
         self._job, program = job, job.backend.program
         self.spikes = {path: 0.0 for path in program.neuron_layers if path in program.spiking}
+        self._counters: dict[str, Counter] = {}
 
     def for_block(self, samples: slice) -> Self:
         return type(self)(self._job)
 
     def add(self, steps: slice, stretches: Stretches) -> None:
+        stretch = stretches[self._job]
         for path in self.spikes:
-            self.spikes[path] += step_totals(stretches[self._job].outputs[path]).sum()
+            if path not in self._counters:
+                self._counters[path] = stretch.new_counter(stretch.outputs[path])
+            self.spikes[path] += self._counters[path].add_up(stretch.outputs[path])
 
     def merge(self, block: Self) -> None:
         for path, count in block.spikes.items():

@@ -42,6 +42,9 @@ class Counter(Protocol):
     def add(self, signal: Array) -> Array:
         """Count the next steps, and return their `step_totals`."""
 
+    def add_up(self, signal: Array) -> float:
+        """Return the sum of the magnitudes, if that is all that is wanted of this counter."""
+
     def total(self) -> Array:
         """Return, for each element, how often it was not 0."""
 
@@ -54,3 +57,6 @@ class NumpyCounter:
     def add(self, signal: Array) -> Array:
         self._fired.add(signal)
         return step_totals(signal)
+
+    def add_up(self, signal: Array) -> float:
+        return float(step_totals(signal).sum())

@@ -12,7 +12,7 @@ _WIDEST_BLOCK, LONGEST_STRETCH = 512, 255
 _WORK_TO_SHARE = 1 << 22
 # Large weights are read once for each stretch, so a stretch must be worth that.
 _LEAST_COLUMNS = 256
-_COMPILED_VALUES, _LEAST_STEPS = 1 << 23, 8
+_COMPILED_VALUES, _LEAST_STEPS = 1 << 23, 4
 # A stretch cannot be interrupted, so it must end within a fraction of a second.
 _MOST_PRODUCTS = 1 << 33
 # Blocks come in multiples of this, so that all cores finish together.

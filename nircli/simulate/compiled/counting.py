@@ -31,6 +31,9 @@ class CompiledCounter:
         kernel.bind(samples, values, self._recent, self._totals, self._rows, step_totals)(0, steps)
         return step_totals
 
+    def add_up(self, signal: Array) -> float:
+        return float(self.add(signal).sum())
+
     def total(self) -> Array:
         """Return, for each element, how often it was not 0."""
         return Buffer((self._totals + self._recent)[None, None], self._order).view()[0, ..., 0]
