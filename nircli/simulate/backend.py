@@ -105,6 +105,10 @@ class Footprint(NamedTuple):
     products: int = 0
 
 
+class StartAgain(Exception):
+    """The back end needs more room than it took for this block, and will take it the next time."""
+
+
 class State(Protocol):
     """One block of samples, part of the way through time."""
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, Self
@@ -15,7 +15,16 @@ from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.model.blocks import CORES
 from nircli.model.tensor import Array
-from nircli.simulate.backend import Backend, Footprint, LazySignals, Needs, Signal, Stretch, Totals
+from nircli.simulate.backend import (
+    Backend,
+    Footprint,
+    LazySignals,
+    Needs,
+    Signal,
+    StartAgain,
+    Stretch,
+    Totals,
+)
 from nircli.simulate.tiling import LONGEST_STRETCH, Tiling, tiling_of
 
 
@@ -78,6 +87,11 @@ def drive(
     has_ended = Event()
 
     def run_block(chosen: slice) -> tuple[_Block, list[Observer]]:
+        while True:
+            with suppress(StartAgain):
+                return try_block(chosen)
+
+    def try_block(chosen: slice) -> tuple[_Block, list[Observer]]:
         block = _Block(needs, chosen.stop - chosen.start)
         watching = [observer.for_block(chosen) for observer in observers]
         read = _reader(samples, chosen, dtype, footprints)

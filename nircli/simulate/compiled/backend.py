@@ -9,7 +9,7 @@ import numpy as np
 
 from nircli.data.sparse import SparseSignal
 from nircli.model.tensor import Array
-from nircli.simulate.backend import Footprint, LazySignals, Needs, Stretch, Totals
+from nircli.simulate.backend import Footprint, LazySignals, Needs, StartAgain, Stretch, Totals
 from nircli.simulate.compiled.buffer import Buffer, Order
 from nircli.simulate.compiled.counting import CompiledCounter
 from nircli.simulate.compiled.inlet import Inlet
@@ -82,6 +82,9 @@ class CompiledState:
         signals = _Signals(self._plan, self._wiring, self._program, steps, given)
         self._outputs = LazySignals(self._program.schedule.feeds, signals.of)
         neurons = self._plan.neurons.items()
+        if any(each.too_many[0] for _, each in neurons):
+            self._layers.counts_in_bytes = False
+            raise StartAgain
         ends = [self._outputs[path] for path in self._program.circuit.outputs]
         if not all(map(is_finite, [*ends, *(each.v for _, each in neurons)])):
             self._refuse_overflow()

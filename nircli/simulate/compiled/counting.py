@@ -63,7 +63,8 @@ def counting(code: Code, size: int, dtype: str) -> None:
 def _count_row(code: Code, x: Pointer, recent: Pointer, size: int) -> Value:
     """Add 1 to `recent` for each value that is not 0, and return the sum of the magnitudes."""
     is_single = x.dtype == "bool"
-    dtype, width = ("uint64", 1) if is_single else ("float64", lanes_of("float64"))
+    dtype = {"bool": "uint64", "uint8": "uint32"}.get(x.dtype, "float64")
+    width = 1 if is_single else lanes_of(dtype)
     sums = code.variable(code.constant(0, dtype, width))
     rest = code.variable(code.constant(0, dtype))
     for index, lanes in code.pieces(size, lanes_of("bool") if is_single else width):
@@ -73,7 +74,11 @@ def _count_row(code: Code, x: Pointer, recent: Pointer, size: int) -> Value:
         if is_single:
             sums.set(sums.get() + is_active.bits().bit_count())
         elif lanes == width:
-            sums.set(sums.get() + abs(values.astype(dtype)))
+            sums.set(sums.get() + _magnitude(values, dtype))
         else:
-            rest.set(rest.get() + abs(values.astype(dtype)).sum())
-    return (sums.get().sum() + rest.get()).astype("float64")
+            rest.set(rest.get() + _magnitude(values, dtype).sum())
+    return sums.get().astype("float64").sum() + rest.get().astype("float64")
+
+
+def _magnitude(values: Value, dtype: str) -> Value:
+    return (abs(values) if values.is_float else values).astype(dtype)

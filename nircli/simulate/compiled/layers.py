@@ -38,6 +38,8 @@ class Layers:
 
     def __init__(self, program: Program) -> None:
         self.program, self.reference = program, NumpyBackend(program)
+        # Several spikes in a step are kept as a byte, until a block finds that too small.
+        self.counts_in_bytes = True
         self._is_loaded = False
         self._weights: dict[str, Weights] = {}
         self._neurons: dict[str, dict[Order, NeuronLayer]] = {p: {} for p in program.dynamics}

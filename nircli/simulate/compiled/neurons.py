@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from nircli.frameworks.dynamics import Dynamics
 from nircli.frameworks.neuron_models import Reset
 from nircli.model.tensor import Array
@@ -13,6 +15,9 @@ from nircli.simulate.compiled.loading import Call, load
 from nircli.simulate.compiled.processor import aligned_copy, aligned_empty
 from nircli.simulate.compiled.values import Value
 from nircli.simulate.neurons import coefficients_of
+
+# The most spikes of a neuron in one step that are kept as a byte. Four such counts fit one too.
+MOST_IN_A_BYTE = 63
 
 
 class NeuronKind(NamedTuple):
@@ -42,7 +47,7 @@ class NeuronLayer:
         self.kind = NeuronKind(
             size=order.size,
             dtype=dtype,
-            out_dtype=out_dtype(dynamics, dtype),
+            out_dtype=dtype,
             reset=dynamics.reset,
             fires_at_threshold=dynamics.fires_at_threshold,
             shared=shared,
@@ -51,21 +56,31 @@ class NeuronLayer:
         )
 
 
-def out_dtype(dynamics: Dynamics, dtype: str) -> str:
-    is_single_spike = dynamics.threshold is not None and dynamics.most_spikes is None
-    return "bool" if is_single_spike else dtype
+def out_dtype(dynamics: Dynamics, dtype: str, counts_in_bytes: bool) -> str:
+    if dynamics.threshold is None:
+        return dtype
+    if dynamics.most_spikes is None:
+        return "bool"
+    is_whole = (np.floor(dynamics.most_spikes) == dynamics.most_spikes) & (
+        dynamics.most_spikes >= 0
+    )
+    return "uint8" if counts_in_bytes and is_whole.all() else dtype
 
 
 class NeuronState:
-    """A layer's state for a block of samples. `trace` has v after each step, if it is asked for."""
+    """A layer's state for a block of samples. `trace` has v after each step, if it is asked for.
+
+    `too_many` is set when a neuron fires more often in one step than a byte is to hold.
+    """
 
     def __init__(self, layer: NeuronLayer, out: Buffer, is_traced: bool) -> None:
         kind, (_, samples, size) = layer.kind, out.values.shape
         self.v = aligned_copy(layer.start, (samples, size), kind.dtype)
-        self.arguments: list[Array] = [out.values, self.v, *layer.coefficients]
+        self.too_many = np.zeros(1, bool)
+        self.arguments: list[Array] = [out.values, self.v, self.too_many, *layer.coefficients]
         if "synapse_decay" in kind.shared + kind.per_neuron:
             self.arguments.append(aligned_copy(layer.synapse_start, (samples, size), kind.dtype))
-        self.kind, self.trace = kind._replace(is_traced=is_traced), None
+        self.kind, self.trace = kind._replace(out_dtype=out.dtype, is_traced=is_traced), None
         if is_traced:
             self.trace = Buffer(aligned_empty(out.values.shape, kind.dtype), out.order)
             self.arguments.append(self.trace.values)
@@ -95,6 +110,7 @@ class NeuronWriter:
         self._kind = kind
         dtype = kind.dtype
         self._out, self._v = code.array(kind.out_dtype), code.array(dtype)
+        self._too_many = code.array("bool")
         self._shared = {name: code.array(dtype).load() for name in kind.shared}
         self._per_neuron = {name: code.array(dtype) for name in kind.per_neuron}
         has_synapse = "synapse_decay" in kind.shared + kind.per_neuron
@@ -110,6 +126,11 @@ class NeuronWriter:
         if "threshold" in c:
             out, v = self._fire(c, before, v)
         self._v.store(state, v)
+        if self._kind.out_dtype == "uint8":
+            fits = out <= MOST_IN_A_BYTE
+            with self._code.when(fits.bits().differs_from((1 << x.lanes) - 1)):
+                self._too_many.store(0, self._code.constant(1, "bool"))
+            out = fits.select(out, 0).astype("int32")
         self._out.store(result, out)
         if self._trace is not None:
             self._trace.store(result, v)

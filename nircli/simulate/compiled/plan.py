@@ -1,6 +1,7 @@
 """Choosing a kernel for each node, and connecting them for one block of samples."""
 
 from collections.abc import Callable, Mapping
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,8 @@ from nircli.simulate.compiled.dense import DenseWeights
 from nircli.simulate.compiled.events import Events
 from nircli.simulate.compiled.inlet import Inlet
 from nircli.simulate.compiled.layers import Layers
-from nircli.simulate.compiled.neurons import NeuronState, out_dtype
-from nircli.simulate.compiled.pooling import pool, pooled_dtype
+from nircli.simulate.compiled.neurons import MOST_IN_A_BYTE, NeuronState, out_dtype
+from nircli.simulate.compiled.pooling import pool
 from nircli.simulate.compiled.wiring import Wiring
 
 
@@ -44,6 +45,7 @@ class Plan:
         self._program = layers.program
         self._wiring = wiring
         self._inlets, self._dtype = inlets, wiring.dtype
+        self._counts_in_bytes = layers.counts_in_bytes
         self._traced = {path for path, is_membrane in needs.signals if is_membrane}
         self.buffers: dict[str, Buffer] = {}
         self.neurons: dict[str, NeuronState] = {}
@@ -71,7 +73,7 @@ class Plan:
         program, wiring = self._program, self._wiring
         dtype = self._dtype
         if path in program.dynamics:
-            dtype = out_dtype(program.dynamics[path], dtype)
+            dtype = out_dtype(program.dynamics[path], dtype, self._counts_in_bytes)
         order = Order(program.shape(path), is_channels_last=len(program.shape(path)) > 1)
         history = Buffer.empty(1 + wiring.steps, wiring.samples, order, dtype)
         history.view()[:1] = self._layers.before_the_start.get(path, 0)
@@ -157,7 +159,8 @@ class Plan:
 
     def _new_neurons(self, path: str, order: Order) -> Buffer:
         layer = self._layers.neurons(path, order)
-        out = self._out(path, order.is_channels_last, layer.kind.out_dtype)
+        dtype = out_dtype(self._program.dynamics[path], self._dtype, self._counts_in_bytes)
+        out = self._out(path, order.is_channels_last, dtype)
         self.neurons[path] = NeuronState(layer, out, path in self._traced)
         return out
 
@@ -166,7 +169,12 @@ class Plan:
         if resolved.window is None or len(resolved.input) != 3:
             return self._in_numpy(path)
         x = self._wiring.array(self._input(path), Order(resolved.input, is_channels_last=True))
-        out = self._out(path, True, pooled_dtype(x.dtype, resolved.window, is_average, self._dtype))
+        sources = [feed.source for feed in self._program.schedule.feeds[path]]
+        is_from_neurons = x.dtype == "uint8" and all(each in self.neurons for each in sources)
+        is_small = x.dtype == "bool" or is_from_neurons
+        largest = prod(resolved.window.kernel) * (MOST_IN_A_BYTE if is_from_neurons else 1)
+        is_byte = is_small and largest < 256 and not is_average
+        out = self._out(path, True, "uint8" if is_byte else self._dtype)
         self._wiring.actions.append(pool(resolved.window, is_average, x, out))
         return out
 

@@ -13,11 +13,6 @@ from nircli.simulate.compiled.values import Pointer, Value
 _MOST_UNROLLED = 4
 
 
-def pooled_dtype(x_dtype: str, window: Window, is_average: bool, dtype: str) -> str:
-    """A few single spikes add up to a byte. All else is summed in the model's `dtype`."""
-    return "uint8" if x_dtype == "bool" and prod(window.kernel) < 256 and not is_average else dtype
-
-
 def pool(window: Window, is_average: bool, x: Buffer, out: Buffer) -> Call:
     # Booleans are stored as bytes of 0 and 1, and add up faster as those.
     x_dtype = "uint8" if x.dtype == "bool" else x.dtype

@@ -167,3 +167,16 @@ def test_both_back_ends_give_the_same_error(name, busy_steps):
             drive.drive([drive.Job(backend(ran))], samples_of(ran, x), [], stretch)
         errors.append(caught.value.lines())
     assert errors[0] == errors[1] == errors[2]
+
+
+@pytest.mark.parametrize("most", [63, 64, 255, 256, 70_000])
+def test_a_burst_of_any_size_is_counted_and_pooled_exactly(most):
+    """It comes late, so that a block has to start again after its observers saw some steps."""
+    shape = (17, 2, 2)
+    counter = {"type": "IF", "r": np.ones(shape, "f4"), "v_threshold": np.ones(shape, "f4")}
+    tree = chain(1, n=counter, pool=spiking.pool())
+    tree["nodes"] |= {"input": port("Input", *shape), "output": port("Output", 17, 1, 1)}
+    x = np.ones((20, 3, *shape), "f4")
+    x[15, 1, 3] = most
+    found = assert_backends_agree(program(tree, "sinabs"), x, is_exact=True)
+    assert found["output"].max() == 4 * most
