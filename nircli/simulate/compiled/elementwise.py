@@ -105,6 +105,6 @@ def transposing(code: Code, height: int, width: int, dtype: str) -> None:
             # Several columns at once, so that a cache line is not fetched for just one value.
             for first, count in code.groups(width, _COLUMNS):
                 for line in code.range(0, height):
-                    for column in range(count):
-                        value = x.load(line * width + first + column)
-                        out.store((first + column) * height + line, value)
+                    for offset in range(count):
+                        value = x.load(line * width + first + offset)
+                        out.store((first + offset) * height + line, value)
