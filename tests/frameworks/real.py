@@ -106,18 +106,19 @@ def main(like, *paths):
     failures = {}
     with contextlib.suppress(Exception):
         imported(like, None)  # so that the import is not taken for a hang
-    signal.signal(signal.SIGALRM, hang)
+    # CPU time, so that a busy machine is not taken for a hang.
+    signal.signal(signal.SIGVTALRM, hang)
     for model, given, output in json.loads(Path(paths[0]).read_text()):
         x = torch.from_numpy(np.load(given))
         try:
             with contextlib.redirect_stdout(io.StringIO()):
-                signal.alarm(10 if like == "spyx" else 3)
+                signal.setitimer(signal.ITIMER_VIRTUAL, 10 if like == "spyx" else 3)
                 imported(like, nir.read(model))
-                signal.alarm(0)
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
                 np.save(output, sample_by_sample(like, model, x).numpy())
         except Exception as error:
             failures[output] = f"{type(error).__name__}: {error}"
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     Path(paths[0]).write_text(json.dumps(failures))
 
 
