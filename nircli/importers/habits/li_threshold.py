@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from nircli.frameworks.framework import Framework, Quirk
 from nircli.importers.habit import Habit, has
+from nircli.importers.habits.one_chain import chain_of
 from nircli.importers.prediction import Effect, Import, Prediction
 from nircli.model.graph import Graph
 from nircli.model.ops import Op, RemoveNode
@@ -28,7 +29,12 @@ def predict(case: Import) -> Iterator[Prediction]:
     for name in _lone_thresholds(graph):
         text = "silently skips a Threshold that does not follow an LI"
         yield Prediction(Effect.DROPPED, name, text, advice)
+    built = set(graph.nodes)
+    if Quirk.BUILDS_ONE_CHAIN in case.framework.quirks:
+        built = set(chain_of(graph))
     for name, node in graph.nodes.items():
+        if name not in built:
+            continue
         if node.type == "LI" and _types(graph, graph.users[name][:1]) != ["Threshold"]:
             text = "raises an error on an LI without a Threshold after it"
             yield Prediction(Effect.REFUSED, name, text, advice)

@@ -17,7 +17,7 @@ from nircli.model.passes import Moved, Step
 _START, _END = "input", "output"
 
 
-def _chain(graph: Graph) -> list[str]:
+def chain_of(graph: Graph) -> list[str]:
     """Return the names that the importer visits. If it meets one again, that one comes last."""
     loop_weights = {weights for _, weights in leaky_own_loops(graph)}
     chain, seen = [_START], set[str]()
@@ -39,7 +39,7 @@ def _edges_built(graph: Graph, chain: list[str]) -> set[Edge]:
 
 
 def read(graph: Graph, framework: Framework) -> Iterator[Op]:
-    chain = _chain(graph)
+    chain = chain_of(graph)
     if chain[0] not in graph.inputs or chain[-1] not in graph.outputs:
         return
     built = _edges_built(graph, chain)
@@ -52,7 +52,7 @@ def read(graph: Graph, framework: Framework) -> Iterator[Op]:
 
 def predict(case: Import) -> Iterator[Prediction]:
     graph = case.circuit.root
-    chain = _chain(graph)
+    chain = chain_of(graph)
     advice = None if _can_be_a_chain(graph) else "a model without branches, or another framework"
     if _START not in graph.inputs:
         text = f"starts at the name '{_START}', and no Input has it, so it builds the wrong layers"
