@@ -36,7 +36,7 @@ def models():
 
 
 def seconds(model, pattern, *flags):
-    with patch("nircli.storage.reader.read_graph", return_value=build(model)):
+    with patch("nircli.git.revisions.open_model", return_value=build(model)):
         gc.collect()
         start = time.process_time()
         run("find", os.devnull, pattern, "--no-config", *flags, expect=(0, 1))
