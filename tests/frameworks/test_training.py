@@ -52,6 +52,8 @@ def test_an_export_gives_the_spikes_of_training(framework):
     print(
         f"\n{framework}: {without_flags} of {COUNT} without a flag, {after_origin} after `origin`"
     )
+    print(f"{rounded} differ by rounding at a threshold")
+    assert rounded <= 1
 
 
 BEFORE_THE_EXAMPLE = """
