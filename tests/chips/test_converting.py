@@ -8,6 +8,7 @@ import pytest
 
 import nircli
 from nircli import NirError
+from tests.support.checking import conv
 from tests.support.chips import DT, XYLOS, layers, network, random_source
 from tests.support.command import run
 from tests.support.memory import build
@@ -97,6 +98,12 @@ def test_a_loop_does_not_run_away_on_the_chips_bursts():
     assert rates(result, "l").max() < 2
 
 
+def test_a_loop_too_faint_for_8_bits_is_dropped():
+    edges = "input>w0 w0>n0 n0>own own>n0 n0>w1 w1>n1 n1>output"
+    source = trained(layers(8, 6, 4, edges=edges, own=linear(np.full((6, 6), 1e-5, "f4"))))
+    assert "own" not in nircli.convert(source, "xylo-audio2", force=True)
+
+
 def test_biases_are_carried():
     nodes = {"a": dense(8, 6, 0.2), "l": leaky(6), "b": dense(6, 4, -0.15), "m": leaky(4)}
     source = trained(network(8, 4, **nodes))
@@ -141,6 +148,15 @@ def test_speck_gets_gains_and_thresholds_in_its_weights():
     result = nircli.convert(source, "speck")
     assert result["input"].integers("shape") == (8, 1, 1)
     assert rates(result, like="speck") == pytest.approx(rates(source), rel=0.03)
+
+
+def test_speck_gets_one_threshold_for_each_channel():
+    thresholds = np.random.default_rng(0).uniform(1, 1.2, (2, 2, 2)) * [[[1]], [[3]]]
+    neurons = {"type": "IF", "r": np.full((2, 2, 2), 1 / DT), "v_threshold": thresholds}
+    source = trained(network((2, 2, 2), (2, 2, 2), c=conv(2, 2, (2, 2), (1, 1)), n=neurons))
+    weight = np.asarray(nircli.convert(source, "speck", force=True)["c"].fields["weight"])
+    gains = (1 / thresholds).mean(axis=(1, 2))
+    assert weight[0, 0].item() / weight[1, 0].item() == pytest.approx(gains[0] / gains[1], 1e-4)
 
 
 def test_a_model_too_large_for_the_chip_writes_nothing():

@@ -101,7 +101,7 @@ def test_speck_is_the_vendors():
 
 @pytest.mark.parametrize("chip", [*XYLOS, "speck"])
 def test_all_that_convert_writes_maps(chip):
-    jobs, refused = [], 0
+    jobs, refused = [], []
     for seed in range(90):
         if seed % 2:
             model, x = random_source(seed, is_chain=chip == "speck")
@@ -109,9 +109,9 @@ def test_all_that_convert_writes_maps(chip):
             model, x = random_speck(seed) if chip == "speck" else random_xylo(seed, is_wild=True)
         try:
             data = {"input": x} if seed % 3 == 0 else {}
-            result = nircli.convert(write("source.nir", model), chip, force=True, **data)
-        except nircli.NirError:
-            refused += 1
+            result = nircli.convert(write(f"source{seed}.nir", model), chip, force=True, **data)
+        except nircli.NirError as error:
+            refused.append(error.details[0])
             continue
         nircli.save(result, path := f"{seed}.nir")
         assert not nircli.check(path, target=chip).failed
@@ -124,7 +124,8 @@ def test_all_that_convert_writes_maps(chip):
             assert np.array_equal(ours.reshape(theirs["z"].shape), theirs["z"]), job[:4]
         else:
             assert_same_on_xylo(job, theirs)
-    print(f"\nconvert --to {chip}: {len(jobs)} map and run alike; {refused} were refused")
+    print(f"\nconvert --to {chip}: {len(jobs)} map and run alike; {len(refused)} were refused")
+    print(*(f"  {cause}" for cause in refused), sep="\n")
     assert len(jobs) > 60
 
 

@@ -163,7 +163,7 @@ def random_speck(seed):
 def random_source(seed, is_chain=False):
     """Return a model as people train one, with biases and any kind of neuron, and an input."""
     rng = np.random.default_rng([seed, 1])
-    sizes = [int(size) for size in rng.integers(2, 9, rng.integers(2, 5))]
+    sizes = [int(size) for size in rng.integers(1, 9, rng.integers(2, 5))]
     if len(sizes) > 2 and rng.random() < 0.15:
         sizes[1] = 140
 

@@ -15,7 +15,7 @@ from nircli.model.graph import Graph
 from nircli.model.node import Node, is_metadata
 from nircli.model.ops import AddEdge, MoveUses, Op, PutNode, SetContents, SetFields
 from nircli.model.resolve import Resolved
-from nircli.model.tensor import filled, setting_tensor
+from nircli.model.tensor import Array, filled, setting_tensor
 from nircli.rewrite.draft import Draft
 from nircli.rewrite.edit import Refusal, RemarkKind
 from nircli.rewrite.passes.chips.choices import Choices
@@ -60,6 +60,8 @@ class SpeckPort:
                 losses.insert(0, "the leak")
             if source.synapse_decay.any():
                 losses.insert(0, "the time over which a spike's current flows")
+            if _varies_within_a_channel(source):
+                losses.append("differences between the neurons of a channel")
             for loss in losses:
                 draft.note(RemarkKind.NOT_CARRIED, loss, [name])
             if (gain := choices.of(path).gain) != 1:
@@ -82,8 +84,8 @@ class SpeckPort:
         offset = source.synapse_offset * steps + source.offset - (1 - source.decay) * rest
         return Dynamics(
             decay=np.ones(()),
-            gain=collapsed(np.asarray(source.gain * steps * scale)),
-            offset=collapsed(np.asarray(offset * scale)),
+            gain=_for_each_channel(source.gain * steps * scale),
+            offset=_for_each_channel(offset * scale),
             start=zero,
             synapse_decay=zero,
             synapse_offset=zero,
@@ -94,6 +96,19 @@ class SpeckPort:
             floor=np.asarray(-threshold),
             most_spikes=np.asarray(np.inf),
         )
+
+
+def _for_each_channel(values: Array) -> Array:
+    """Return each channel's mean in place of its values: its neurons share their weights."""
+    values = np.asarray(values)
+    if values.ndim == 3:
+        values = np.broadcast_to(values.mean(axis=(1, 2), keepdims=True), values.shape)
+    return collapsed(values)
+
+
+def _varies_within_a_channel(dynamics: Dynamics) -> bool:
+    arrays = dynamics.arrays().values()
+    return any(each.ndim == 3 and (each != each[:, :1, :1]).any() for each in arrays)
 
 
 def _as_if_neurons(layer: Resolved) -> Resolved:

@@ -28,6 +28,7 @@ from nircli.rewrite.passes.chips.xylo_layers import (
     other_side,
     ready_to_round,
     with_first_neuron_in_range,
+    without_faint_loops,
     xylo_layer,
 )
 from nircli.rewrite.passes.chips.xylo_layout import Layout
@@ -124,10 +125,15 @@ class XyloPort:
             if (layer.largest_weights > LARGEST_WEIGHT * layer.threshold).any():
                 loss = f"weights of over {LARGEST_WEIGHT} times the threshold"
                 draft.note(RemarkKind.NOT_CARRIED, loss, [names.of(layer.path)])
-            if number == 1 and "readout-sources-last" in self._chip.mapper_quirks:
-                is_hidden = layer is not layout.layers[-1]
-                layer = with_first_neuron_in_range(layer) if is_hidden else layer
-            layers.append(ready_to_round(layer))
+            # Any later hidden layer may be the second, on whose first neuron the quantizer fails.
+            is_later_hidden = 0 < number < len(layout.layers) - 1
+            if is_later_hidden and "readout-sources-last" in self._chip.mapper_quirks:
+                layer = with_first_neuron_in_range(layer)
+            rounded = without_faint_loops(ready_to_round(layer), before.path)
+            if rounded.weights.keys() != layer.weights.keys():
+                loss = "a loop whose weights all round to 0"
+                draft.note(RemarkKind.NOT_CARRIED, loss, [names.of(layer.path)])
+            layers.append(rounded)
         nodes, edges, moved = self._nodes(draft, layers, layout, names)
         draft.follow({path: moved.get(path) for path in graph if path})
         draft.apply(SetMembers("", Graph(nodes=nodes, edges=tuple(edges))))

@@ -120,3 +120,14 @@ def with_first_neuron_in_range(layer: XyloLayer) -> XyloLayer:
     row = next(matrix[0] for matrix in weights.values() if np.abs(matrix[0]).max() == largest)
     row[np.abs(row).argmax()] *= least / largest
     return replace(layer, weights=weights)
+
+
+def without_faint_loops(layer: XyloLayer, before: str) -> XyloLayer:
+    """Drop the weights from any layer but the one `before` it, if they all round to 0."""
+    step = np.maximum(layer.largest_weights / MOST_WEIGHT, layer.threshold / MOST_STATE)
+    kept = {
+        source: matrix
+        for source, matrix in layer.weights.items()
+        if source == before or np.round(matrix / step[:, None]).any()
+    }
+    return replace(layer, weights=kept)
