@@ -36,7 +36,8 @@ def unusable(path: Path, role: str, *cause: str, hint: str | None) -> NirError:
 
 
 def built_in_names(home: Path) -> list[str]:
-    return sorted(path.stem for path in home.glob("*.toml"))
+    """Return the names that users give. A file such as `norse.trained.toml` has none."""
+    return sorted(path.stem for path in home.glob("*.toml") if "." not in path.stem)
 
 
 def load_data_file(
@@ -48,6 +49,8 @@ def load_data_file(
     other_names: Collection[str] = (),
 ) -> _Parsed:
     """Parse a built-in file in `home` by its name, or a user's file by its path from `folder`."""
+    if not isinstance(name, str | PathLike):
+        raise NirError(f"there is no {role} {name!r}", hint=suggest("", built_in_names(home)))
     path = home / f"{name}.toml" if name in built_in_names(home) else folder / name
     if path.suffix.lower() != ".toml" and not path.is_file():
         known = suggest(str(name), [*built_in_names(home), *other_names])

@@ -73,3 +73,10 @@ def test_a_graph_is_made_of_plain_arrays_and_then_frozen():
     assert graph.to_networkx().reverse().nodes["s"]["node"] is graph["s"]
     with pytest.raises(nircli.NirError, match="the field scale"):
         nircli.Node("Scale", {"scale": [1j]})
+
+
+def test_keywords_take_the_spellings_of_the_flags():
+    assert nircli.diff(fixture("trained"), fixture("retrained"), rtol="1e-3", atol="9").same
+    assert nircli.run(fixture("trained"), record=None, dt="1e-4", rate="30%").output.any()
+    with pytest.raises(nircli.NirError, match="norse"):
+        nircli.convert(fixture("trained"), None)

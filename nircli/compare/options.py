@@ -101,7 +101,7 @@ def make_options(
     failing = frozenset(ChangeClass) if fail_on is None else change_classes(fail_on)
     return Options(
         by=_choice(By, by, "a way to pair nodes"),
-        tolerance=Tolerance(rtol, atol, close),
+        tolerance=Tolerance(_number("rtol", rtol), _number("atol", atol), close),
         ignore=change_classes(ignore),
         ignore_nodes=several(ignore_nodes),
         ignore_fields=several(ignore_fields),
@@ -120,8 +120,15 @@ def change_classes(words: str | Iterable[str]) -> frozenset[ChangeClass]:
     )
 
 
-def several(words: str | Iterable[str]) -> tuple[str, ...]:
-    return (words,) if isinstance(words, str) else tuple(words)
+def several(words: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (words,) if isinstance(words, str) else tuple(words or ())
+
+
+def _number(name: str, given: float | str) -> float:
+    try:
+        return float(given)
+    except (TypeError, ValueError):
+        raise NirError(f"{name} cannot be {given}", hint="a number such as 1e-6") from None
 
 
 def _choice(kind: type[_Choice], word: str, what: str) -> _Choice:
