@@ -15,6 +15,7 @@ from nircli.merge.tracing import trace
 from nircli.merge.versions import BRANCHES, OURS, THEIRS, PerVersion, Version
 from nircli.model.graph import Graph
 from nircli.rewrite.guard import added_errors
+from nircli.rewrite.keeping import keep_merged_reading
 from nircli.rules.finding import Finding
 
 _FOLLOW_RENAMES = Options(ids_decide=True)
@@ -77,4 +78,4 @@ def merge_reports(
     ]
     if errors := added_errors(sources, assembly.graph):
         return replace(merge, errors=tuple(errors))
-    return replace(merge, graph=assembly.graph)
+    return replace(merge, graph=keep_merged_reading(roots.base, sources, assembly.graph))

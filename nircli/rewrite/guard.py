@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from nircli.errors import NirError, cut_short
+from nircli.errors import NirError, cut_short, listing
 from nircli.importers.releases import TYPES_UNKNOWN_TO_1_0_4, fields_unknown_to_1_0_4
 from nircli.model.graph import Edge, Graph
 from nircli.model.names import path_text
 from nircli.model.primitives import FIELDS
 from nircli.model.tensor import Tensor
 from nircli.rewrite.edit import Edit, Paths, Refusal, RemarkKind
-from nircli.rewrite.keeping import conflicts, with_reading_kept
+from nircli.rewrite.keeping import conflicts, misread_nodes, with_reading_kept
 from nircli.rules.checked_model import CheckedModel
 from nircli.rules.engine import errors
 from nircli.rules.finding import Finding
@@ -27,8 +27,8 @@ _REMEDIES = {
 
 
 def guard(edit: Edit) -> None:
-    """Refuse an edit that adds an error, repeats an edge, joins models that are read in different
-    ways, or makes `nir.read` refuse the model."""
+    """Refuse an edit that adds an error, repeats an edge, changes how a part of the model is read,
+    or makes `nir.read` refuse it."""
     before = [(edit.before, edit.paths), *edit.others]
     if added := added_errors(before, edit.after):
         remedy = _REMEDIES.get(added[0].rule, "other values")
@@ -44,6 +44,11 @@ def guard(edit: Edit) -> None:
         raise _refusal(edit, causes, "inserting a Scale of 1 on one of the two routes first")
     if otherwise := list(conflicts(edit)):
         raise _refusal(edit, otherwise, "`nir convert` on both first, to the same target")
+    if misread := misread_nodes(edit):
+        cause = f"its framework would then read {listing(misread, 4)} in another way"
+        raise _refusal(
+            edit, [cause], "`nir convert --to nir` first, which writes down what it computes"
+        )
     refused = refusals(edit.after)
     if refused and not any(refusals(graph) for graph, _ in before):
         causes = (f"afterwards, {finding.message}" for finding in refused)

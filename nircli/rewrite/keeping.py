@@ -4,9 +4,10 @@ The exporter and the time step are inferred from fields that an edit may change.
 what would be inferred, the old inference goes into the result's metadata.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from nircli.circuit.circuit import lower
 from nircli.errors import NirError
 from nircli.frameworks import record
 from nircli.frameworks.framework import Framework, Kind
@@ -14,24 +15,28 @@ from nircli.frameworks.reading import Basis, Reading, reading_of
 from nircli.frameworks.recognising import Inference
 from nircli.frameworks.stored_layers import StoredModel
 from nircli.frameworks.timestep import DT_FIELD
+from nircli.importers.reading import as_read
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
 from nircli.model.ops import SetFields
 from nircli.model.primitives import Family
 from nircli.model.tensor import ArrayTensor, Tensor
-from nircli.rewrite.edit import Edit, Remark, RemarkKind
+from nircli.rewrite.edit import Edit, Paths, Remark, RemarkKind
+from nircli.rewrite.readouts import follow_readout
+from nircli.rules.checked_model import CheckedModel
 
 _CHOOSING = (record.TRAINED_IN, record.CONVERTED_FOR, record.CHIP, record.ASSUMED, DT_FIELD)
 
 
 def with_reading_kept(edit: Edit) -> Edit:
     """Return the edit, with a result that runs under the reading of its source."""
-    source, after = edit.before, _with_readout_followed(edit)
+    source = edit.before
     if not _has_state(source):
         # Then the reading is that of the model that brings the neurons.
         source = next((other for other, _ in edit.others if _has_state(other)), source)
-        if source is not edit.before:
-            after = apply(after, [SetFields("", _root_record(source))])
+    after = edit.after
+    if not edit.others and record.READOUT in after.fields:
+        after = apply(after, follow_readout(edit.before, edit.paths, after))
     after = keep_reading(source, after)
     if after is edit.after:
         return edit
@@ -62,6 +67,74 @@ def keep_reading(before: Graph, after: Graph) -> Graph:
         # A record that makes no sense stays as it is, and so does the error that a run gives.
         return after
     return _with(plain, record.ASSUMED, record.as_assumption(kept))
+
+
+def keep_merged_reading(base: Graph, sides: Sequence[tuple[Graph, Paths]], merged: Graph) -> Graph:
+    """Return a merge that is read as the side that changed the reading is, or else as both are."""
+    for side, paths in sides:
+        merged = apply(merged, follow_readout(side, paths, merged))
+    alike = [side for side, _ in sides if _record(side) == _record(merged)]
+    if all(_has_the_same_marks(side, merged) for side in alike):
+        return merged
+    try:
+        old = _inference(reading_of(base))
+        changed = [side for side in alike if _inference(reading_of(side)) != old]
+    except NirError:
+        return merged
+    return keep_reading((changed or alike)[0], merged)
+
+
+def composed_record(first: Graph, second: Graph, paths: Paths) -> dict[str, Tensor | None]:
+    """Return the root's fields for a model in which `first` feeds `second`, with those `paths`.
+
+    The answers now come from `second`. So does the reading, if `first` has no neurons.
+    """
+    names = [record.DECODE]
+    if not _has_state(first):
+        names += [name for name in (*_CHOOSING, record.ROOT_RESET) if name in second.fields]
+    found = {name: second.fields.get(name) for name in names}
+    readout = second.fields.get(record.READOUT)
+    moved = None if readout is None else paths.get(readout.text() or "")
+    found[record.READOUT] = ArrayTensor(moved) if moved else None
+    return {name: each for name, each in found.items() if each is not None or name in first.fields}
+
+
+def misread_nodes(edit: Edit) -> list[str]:
+    """Return the nodes that the model's framework reads in its own way only before or only after.
+
+    Spyx, for one, reads a subgraph of four nodes as a recurrent layer, whatever its edges say.
+    """
+    before, after = edit.before, edit.after
+    is_laid_out_alike = list(before) == list(after) and [*before.all_edges()] == [
+        *after.all_edges()
+    ]
+    if is_laid_out_alike or _record(before) != _record(
+        _with(after, record.ASSUMED, before.fields.get(record.ASSUMED))
+    ):
+        return []
+    try:
+        framework = reading_of(before).framework
+        if not framework.quirks:
+            return []
+        was, now = (_read_otherwise(root, framework) for root in (before, after))
+    except NirError:
+        return []
+    return [old for old, new in edit.paths.items() if new and (old in was) != (new in now)]
+
+
+def _read_otherwise(root: Graph, framework: Framework) -> set[str]:
+    """Return the nodes in use whose contents or sources the framework changes, or leaves out."""
+    fixed = CheckedModel(root).fixed
+    if (read := as_read(fixed, framework)) is fixed:
+        return set()
+    plain, own = lower(fixed), lower(read)
+    used = plain.alive & plain.reached(plain.inputs) & plain.steps.keys()
+    return {
+        path
+        for path in used
+        if own.nodes.get(path) is not plain.nodes[path]
+        or sorted(own.producers[path]) != sorted(plain.producers[path])
+    }
 
 
 def conflicts(edit: Edit) -> Iterator[str]:
@@ -117,15 +190,10 @@ def _inference(reading: Reading) -> Inference:
     return Inference(reading.origin.framework, step, also=reading.origin.also)
 
 
-def _root_record(source: Graph) -> dict[str, Tensor | None]:
-    """Return the fields that give another model the reading that `source` records."""
-    names = (*_CHOOSING, record.ROOT_RESET, record.DECODE)
-    return {name: source.fields[name] for name in names if name in source.fields}
-
-
 def _record(root: Graph) -> list[object]:
     """Return the fields that choose the reading. An edit that changes one of them reports that."""
-    return [root.fields.get(name) for name in _CHOOSING]
+    stored = (root.fields.get(name) for name in _CHOOSING)
+    return [None if each is None else each.content_key or each.text() or each for each in stored]
 
 
 def _has_the_same_marks(before: Graph, after: Graph) -> bool:
@@ -146,18 +214,6 @@ def _has_the_same_marks(before: Graph, after: Graph) -> bool:
 
 def _has_state(root: Graph) -> bool:
     return any(node.is_a(Family.STATEFUL) for _, node in root.walk())
-
-
-def _with_readout_followed(edit: Edit) -> Graph:
-    """A readout that the root records by its path follows that node, or goes with it."""
-    stored = edit.after.fields.get(record.READOUT)
-    if stored is None or stored is not edit.before.fields.get(record.READOUT):
-        return edit.after
-    path = stored.text() or ""
-    moved = edit.paths.get(path)
-    if path not in edit.before or moved == path:
-        return edit.after
-    return _with(edit.after, record.READOUT, None if moved is None else ArrayTensor(moved))
 
 
 def _with(root: Graph, field: str, value: Tensor | None) -> Graph:

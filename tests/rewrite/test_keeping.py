@@ -71,3 +71,28 @@ def test_compose_refuses_to_change_how_a_known_model_runs():
     for number, model in enumerate((first, TRAINED)):
         run("convert", model, "--to", "norse", "--force", "-o", f"{number}.nir")
     run("compose", "0.nir", "1.nir", "-o", "out.nir")
+
+
+def test_compose_is_scored_as_its_second_model_is():
+    first = nircli.origin(nircli.extract(TRAINED, ["0", "1"]), readout="1:v", decode="last")
+    second = nircli.extract(TRAINED, ["2", "3"])
+    for scoring in ({}, {"readout": "2", "decode": "max"}, {"readout": "3:v"}):
+        scored = nircli.origin(second, **scoring) if scoring else second
+        found = nircli.run(nircli.compose(first, scored))
+        assert np.array_equal(found.answers, nircli.run(TRAINED, **scoring).answers)
+
+
+def test_a_merge_of_two_harmless_renames_keeps_the_exporter():
+    base = fixture("native/sinabs_lif")
+    run("rename", base, "--node", "1", "--to", "lif1", "-o", "ours.nir")
+    run("rename", base, "--node", "output", "--to", "out", "-o", "theirs.nir")
+    run("merge", base, "ours.nir", "theirs.nir", "-o", "merged.nir")
+    assert reading("merged.nir") == reading(base)
+
+
+def test_a_layout_that_the_framework_reads_in_its_own_way_is_not_broken_up():
+    model = fixture("native/spyx_rlif")
+    assert "--to nir" in " ".join(run("flatten", model, "-o", "out.nir", expect=2).stderr.split())
+    plain = nircli.convert(model, "nir", force=True)
+    assert np.array_equal(nircli.run(nircli.flatten(plain)).output, nircli.run(plain).output)
+    run("rename", model, "--node", "layer_1", "--to", "loop", "-o", "out.nir")

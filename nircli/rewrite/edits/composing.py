@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nircli.compare.tensors.values import tensors_equal
 from nircli.errors import listing, suggest
+from nircli.frameworks import record
 from nircli.model.editable import EditableGraph
 from nircli.model.graph import Edge, Graph
 from nircli.model.node import ID_FIELD, Node
-from nircli.model.ops import AddEdge, PutNode, RemoveNode
+from nircli.model.ops import AddEdge, PutNode, RemoveNode, SetFields
 from nircli.model.primitives import INPUT, OUTPUT
 from nircli.rewrite.draft import Draft, drafting
-from nircli.rewrite.edit import Edit, Refusal, RemarkKind, follow
+from nircli.rewrite.edit import Edit, Paths, Refusal, RemarkKind, follow
 from nircli.rewrite.edits.making import signal_name
 from nircli.rewrite.edits.selecting import connected
+from nircli.rewrite.keeping import composed_record
 
 
 def compose(first: Graph, second: Graph, connect: Sequence[Edge] = ()) -> Edit:
@@ -40,10 +42,25 @@ def compose(first: Graph, second: Graph, connect: Sequence[Edge] = ()) -> Edit:
         second_names = {name: names[name] for name in second.order if name not in inputs}
         second_moved = _prune(draft, second, second_names, on_path)
 
-        draft.note(RemarkKind.NO_PLACE, first.label, _fields_of_ports(first, outputs))
-        lost = (*_only_in_second(first, second), *_fields_of_ports(second, inputs))
-        draft.note(RemarkKind.NO_PLACE, second.label, lost)
-        return draft.edit([(second, follow(second, draft.result(), second_moved))])
+        second_paths = follow(second, draft.result(), second_moved)
+        unscored = _score_by_the_second(draft, second, second_paths)
+        draft.note(RemarkKind.NO_PLACE, first.label, (*_fields_of_ports(first, outputs), *unscored))
+        lost = (*_only_in_second(draft.result(), second), *_fields_of_ports(second, inputs))
+        draft.note(RemarkKind.NO_PLACE, second.label, (x for x in lost if x != record.READOUT))
+        return draft.edit([(second, second_paths)])
+
+
+def _score_by_the_second(draft: Draft, second: Graph, second_paths: Paths) -> list[str]:
+    """The answers now come from the second model. Return what the first recorded of its own."""
+    first, theirs = draft.before, set(second_paths.values())
+    dropped = [name for name in (record.READOUT, record.DECODE) if name in first.fields]
+    for path, _ in list(record.nodes_with(draft.result(), record.READOUT)):
+        if path not in theirs:
+            draft.apply(SetFields(path, {record.READOUT: None}))
+            dropped.append(f"{record.READOUT} of {path}")
+    if fields := composed_record(first, second, second_paths):
+        draft.apply(SetFields("", fields))
+    return dropped
 
 
 def _connections(first: Graph, second: Graph, connect: Sequence[Edge]) -> list[Edge]:
