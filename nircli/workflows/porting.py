@@ -1,10 +1,13 @@
 """`nir convert` with its gate: the source and the result are run side by side before any write."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from nircli.chips.names import chip_names
 from nircli.circuit.circuit import lower
@@ -16,12 +19,14 @@ from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.frameworks import record
 from nircli.frameworks.framework import Framework, load_framework
+from nircli.frameworks.neuron_models import Reset
 from nircli.frameworks.reading import ReadingOptions
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
-from nircli.model.ops import SetFields
+from nircli.model.ops import Op, SetFields
 from nircli.model.tensor import ArrayTensor
-from nircli.rewrite.edit import Edit, RemarkKind
+from nircli.rewrite.edit import Edit, Remark, RemarkKind
+from nircli.rewrite.readouts import set_readout
 from nircli.simulate.program import Overflow
 from nircli.simulate.scoring import recorded_readout
 from nircli.workflows.comparison import Comparison, not_run, set_up_partner
@@ -39,6 +44,8 @@ from nircli.workflows.preparing import (
 DEFAULT_GATE = Gate(max_drop=0.02, min_agreement=0.9)
 MOST_RATE_CHANGE = 10
 _LIVELIER_RATES = (0.5, 0.9)
+# A power of two, so that moving it into the weights rounds nothing.
+_OUT_OF_REACH = np.asarray(2.0**20)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +132,8 @@ def _port(root: Graph, source: Setup, samples: Samples, plan: PortPlan) -> Port:
         readout = None if recorded_readout(edit.after) else readout
     else:
         target = load_framework(plan.to, plan.folder)
-        edit, options = converted(root, source.program, target, plan.to), ReadingOptions(target)
-    edit = _with_the_bin_kept(edit, source)
+        edit, options = _converted(root, source, target, plan.to), ReadingOptions(target)
+    edit = _with_the_scoring(_with_the_bin_kept(edit, source), source, readout, plan.decode)
     pairs = {old: new for old, new in edit.paths.items() if new is not None}
     scored = source.scoring.signals[0].path
     if source.scoring.has_readout and scored not in pairs and not recorded_readout(edit.after):
@@ -150,6 +157,20 @@ def _port(root: Graph, source: Setup, samples: Samples, plan: PortPlan) -> Port:
     return found
 
 
+def _converted(root: Graph, source: Setup, target: Framework, named: str | PathLike[str]) -> Edit:
+    """No importer has a layer with no reset. If only its membrane counts, it need not fire."""
+    program, scored = source.program, source.scoring.signals[0]
+    dynamics = program.dynamics[scored.path] if scored.is_membrane else None
+    is_last = set(program.circuit.users[scored.path]) <= set(program.circuit.outputs)
+    if not (dynamics and dynamics.reset is Reset.NONE and is_last):
+        return converted(root, program, target, named)
+    unfired = copy(program)
+    unfired.dynamics = program.dynamics | {scored.path: replace(dynamics, threshold=_OUT_OF_REACH)}
+    edit = converted(root, unfired, target, named)
+    said = "its threshold is now out of reach, so that nothing resets the membrane that is scored"
+    return replace(edit, notes=(*edit.notes, Remark(RemarkKind.FITTED, scored.path, (said,))))
+
+
 def _gate(source: Setup, samples: Samples, plan: PortPlan) -> Gate:
     """Return the user's limits, with the default for this kind of input."""
     max_drop, min_agreement = plan.gate
@@ -169,8 +190,8 @@ def _judged(edit: Edit, comparison: Comparison) -> Port:
     result, labels = comparison.result, comparison.samples.labels
     if result.drops_too_far or result.agrees_too_little:
         fault = Fault.ACCURACY if result.drops_too_far else Fault.AGREEMENT
-        return Port(edit, result, fault, _first_rate_change(comparison, 2) or result.first)
-    if result.gate == Gate() and (layer := _first_rate_change(comparison, MOST_RATE_CHANGE)):
+        return Port(edit, result, fault, _layer_at_fault(comparison, 2) or result.first)
+    if result.gate == Gate() and (layer := _layer_at_fault(comparison, MOST_RATE_CHANGE)):
         return Port(edit, result, Fault.RATE, layer)
     title = f"cannot check the port of {edit.before.label}"
     try:
@@ -182,17 +203,29 @@ def _judged(edit: Edit, comparison: Comparison) -> Port:
     return Port(edit, result)
 
 
-def _first_rate_change(comparison: Comparison, factor: float) -> LayerBehaviour | None:
-    # A layer that is scored by its membrane may have been written so that it never fires.
-    unfired = {signal.path for signal in comparison.setups[1].scoring.signals if signal.is_membrane}
+def _layer_at_fault(comparison: Comparison, factor: float) -> LayerBehaviour | None:
+    """Return the first layer whose rate changes by this factor or more."""
+    scored = {signal.path for signal in comparison.setups[1].scoring.signals if signal.is_membrane}
     for layer in comparison.result.layers:
-        if layer.to in unfired:
+        counts = comparison.spike_counts(layer)
+        # A layer that is scored by its membrane may have been written so that it never fires.
+        if counts is None or (layer.to in scored and not counts[1]):
             continue
         # No spike counts as one, so that a few more do not count as a large change.
-        counts = comparison.spike_counts(layer)
-        if counts and max(counts) >= factor * max(min(counts), 1):
+        if max(counts) >= factor * max(min(counts), 1):
             return layer
     return None
+
+
+def _with_the_scoring(edit: Edit, source: Setup, readout: str | None, decode: str | None) -> Edit:
+    """Record the scoring that was given, since the port was made and judged for it."""
+    ops: list[Op] = []
+    scored = source.scoring.signals[0]
+    if readout is not None and (path := edit.paths.get(scored.path)):
+        ops += set_readout(edit.after, scored._replace(path=path))
+    if decode is not None:
+        ops.append(SetFields("", {record.DECODE: ArrayTensor(decode)}))
+    return replace(edit, after=apply(edit.after, ops)) if ops else edit
 
 
 def _with_the_bin_kept(edit: Edit, source: Setup) -> Edit:

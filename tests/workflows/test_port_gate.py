@@ -97,3 +97,11 @@ def test_a_port_does_not_lose_the_layer_that_is_scored():
     tree["edges"].append(("n", "monitor"))
     with pytest.raises(nircli.NirError, match="monitor"):
         nircli.convert(nircli.origin(write("m.nir", tree), readout="monitor:v"), "norse")
+
+
+@pytest.mark.parametrize("target", ["norse", "snntorch", "rockpool", "nir"])
+def test_a_membrane_with_no_reset_is_not_reset_after_a_port(target):
+    model = fixture("classifiers/snntorch_membrane")
+    scoring = {"reset": "3=none", "readout": "3:v", "decode": "max"}
+    before = nircli.run(model, **scoring, **DATA).accuracy
+    assert nircli.run(nircli.convert(model, target, **scoring), **DATA).accuracy > before - 0.03
