@@ -66,6 +66,7 @@ class Behaviour:
     gate: Gate
     obstacle: str | None = None
     data: DataSummary | None = None
+    is_scored_alike: bool = True
     layers: tuple[LayerBehaviour, ...] = ()
     outputs: tuple[LayerBehaviour, ...] = ()
     agreement: float | None = None
@@ -77,7 +78,9 @@ class Behaviour:
 
     @property
     def same(self) -> bool:
-        return not self.obstacle and all(output.same for output in self.outputs)
+        # Equal Outputs give other answers if the two files record other ways to score them.
+        has_same_answers = self.is_scored_alike or self.agreement == 1
+        return not self.obstacle and has_same_answers and all(each.same for each in self.outputs)
 
     @property
     def first(self) -> LayerBehaviour | None:

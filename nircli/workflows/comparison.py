@@ -19,6 +19,7 @@ from nircli.workflows.evidence import (
     NoSignal,
     Signals,
     changed_nodes,
+    is_the_answer_to_nothing,
     livelier_input,
     refuse_chance,
     variation_of,
@@ -79,6 +80,7 @@ class Comparison:
             (_side(a, self.jobs[0], self.answers[0]), _side(b, self.jobs[1], self.answers[1])),
             gate,
             data=samples.summary,
+            is_scored_alike=self._is_scored_alike(),
             layers=tuple(map(self._judged, layers)),
             outputs=tuple(map(self._judged, ends)),
             agreement=self.answers[0].agreement(self.answers[1]),
@@ -98,8 +100,27 @@ class Comparison:
             raise NoEvidence(title, cause, hint=hint)
         if result.passes:
             self.require_signals(title)
+            if self.gate.min_agreement and not result.same:
+                self._require_answers(title, self.gate.min_agreement)
         if self.gate.max_drop is not None and result.accuracy and samples.labels is not None:
             refuse_chance(title, a.label, result.accuracy[0], samples.labels)
+
+    def _require_answers(self, title: str, least: float) -> None:
+        """Refuse an agreement that comes from silence, or from an answer that needs no input."""
+        hint, count = livelier_input(self.samples), self.samples.samples
+        ours, theirs = self.answers
+        silent = (ours.silent() & theirs.silent()).all(axis=1)
+        agreeing = round((self.result.agreement or 0) * count) - silent.sum()
+        if silent.sum() >= least * count and agreeing < least * (count - silent.sum()):
+            cause = (
+                f"both are silent on {silent.sum():,} of {count:,} samples, which is no evidence"
+            )
+            rest = f"they agree on {agreeing:,} of the other {count - silent.sum():,}"
+            raise NoSignal(title, cause, rest, hint=hint)
+        sides = zip(self.jobs, self._scorings, self.answers, strict=True)
+        if all(is_the_answer_to_nothing(*side, self.samples.steps) for side in sides):
+            cause = "both give every sample the answer that they give with no input"
+            raise NoSignal(title, f"{cause}, which is no evidence", hint=hint)
 
     def require_signals(self, title: str) -> None:
         """Refuse a run in which the input did not reach the answer through all that changed."""
@@ -127,6 +148,11 @@ class Comparison:
             if untested:
                 cause = f"this input does not test what changed, in {listing(untested, 4)}"
                 raise NoSignal(title, cause, own.where_it_stops(untested[0]), hint=hint)
+
+    def _is_scored_alike(self) -> bool:
+        ours, theirs = self._scorings
+        partners = [Signal(self.pairs.get(path, ""), is_v) for path, is_v in ours.signals]
+        return ours.decode == theirs.decode and partners == list(theirs.signals)
 
     def _judged(self, signal: Signal) -> LayerBehaviour:
         partner = Signal(self.pairs[signal.path], signal.is_membrane)

@@ -14,7 +14,7 @@ from nircli.model.tensor import Array
 from nircli.simulate.backend import Signal
 from nircli.simulate.drive import Job, drive
 from nircli.simulate.program import Program
-from nircli.simulate.scoring import Scoring
+from nircli.simulate.scoring import Answers, Scoring
 from nircli.simulate.variation import Variation
 
 
@@ -99,6 +99,17 @@ def changed_nodes(
     return _without_ports(a, in_a), _without_ports(b, in_b)
 
 
+def is_the_answer_to_nothing(job: Job, scoring: Scoring, answers: Answers, steps: int) -> bool:
+    """Whether every sample got the answer that the model gives by itself, with no input."""
+    chosen = answers.chosen()
+    if (chosen != chosen[0]).any():
+        return False
+    control = Job(job.backend, scoring.signals)
+    unprompted = Answers(control, scoring)
+    drive([control], _no_input(job.backend.program, steps), [unprompted])
+    return not unprompted.count_silent() and bool((unprompted.chosen() == chosen[0]).all())
+
+
 def livelier_input(samples: Samples) -> str:
     """Return the hint for a run that gave no evidence."""
     if samples.label is None:
@@ -122,11 +133,14 @@ def refuse_chance(title: str, file: str, accuracy: float, labels: Array) -> None
 
 def _differing_from_silence(job: Job, variation: Variation, steps: int) -> set[Signal]:
     """With one sample, or equal ones, compare with what the model does on no input."""
-    program = job.backend.program
     control = Job(job.backend, variation.signals)
     quiet = Variation(control, variation.signals)
-    drive([control], silence({p: program.shape(p) for p in program.circuit.inputs}, steps), [quiet])
+    drive([control], _no_input(job.backend.program, steps), [quiet])
     return {s for s in variation.signals if variation.checksums.get(s) != quiet.checksums.get(s)}
+
+
+def _no_input(program: Program, steps: int) -> Samples:
+    return silence({path: program.shape(path) for path in program.circuit.inputs}, steps)
 
 
 def _walk(

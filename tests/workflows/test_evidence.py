@@ -133,3 +133,16 @@ def test_a_large_drop_needs_its_percent_sign(drop, status):
     model = write("m.nir", chain(4, s=scale(1, 1, 1, 1)))
     done = run("diff", model, model, *labelled(80), "--max-drop", drop, "-q", expect=status)
     assert status or "passes: accuracy did not fall, within" in " ".join(done.stdout.split())
+
+
+def test_shared_silence_alone_meets_no_agreement():
+    x = np.zeros((5, 20, 2), "f4")
+    x[:, 0] = 1, 2
+    a, b = (chain(2, s=scale(1, second)) for second in (1, 0.1))
+    assert compared(a, b, input=x, min_agreement="90%") is None
+    assert compared(a, chain(2, s=scale(1, 3)), input=x, min_agreement="90%") is False
+
+
+def test_an_answer_that_a_bias_decides_is_no_agreement():
+    a, b = (chain(4, w=affine(4, 4, seed, bias=np.array([50, 0, 0, 0], "f4"))) for seed in (1, 2))
+    assert compared(a, b, min_agreement="99%") is None
