@@ -1,6 +1,6 @@
 """The other readings that a search tries, each as the flags that ask for it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
@@ -34,21 +34,26 @@ class Candidate(NamedTuple):
         flags = (*self.flags, "--dt", f"{dt:g}")
         return Candidate(self.framework, flags, replace(self.options, dt=flags[-1]))
 
-    def with_reset(self, text: str) -> "Candidate":
-        # A bare kind would lose to a selector that the user gave.
-        if "=" not in text and any("=" in given for given in self.options.reset):
-            text = f"*={text}"
-        options = replace(self.options, reset=(*self.options.reset, text))
-        return Candidate(self.framework, (*self.flags, "--reset", text), options)
+    def with_resets(self, *texts: str) -> "Candidate":
+        flags = (word for text in texts for word in ("--reset", text))
+        options = replace(self.options, reset=(*self.options.reset, *texts))
+        return Candidate(self.framework, (*self.flags, *flags), options)
 
 
 class Candidates:
-    """The readings to try, in rounds from the likeliest to the least likely."""
+    """The readings to try, in rounds from the likeliest to the least likely.
 
-    def __init__(self, setup: Setup, as_trained_only: bool = False) -> None:
+    Only the resets of the `seen` nodes vary. With `as_trained_only`, what the user gave stays.
+    """
+
+    def __init__(self, setup: Setup, seen: Collection[str], as_trained_only: bool = False) -> None:
         self._setup, self._as_trained_only = setup, as_trained_only
         self._root = setup.circuit.root
-        self._layers = layers_that_reset(self._root)
+        every = layers_that_reset(self._root)
+        self._layers = [path for path in every if path in seen]
+        self._sees_all = self._layers == every
+        if as_trained_only and setup.options.reset:
+            self._layers = []
 
     def rounds(self) -> Iterator[list[Candidate]]:
         trainers, importers = list(self._trainers()), list(self._importers())
@@ -58,6 +63,8 @@ class Candidates:
             *self._with_another_last_reset(trainers),
             *self._with_any_reset(trainers + importers),
         ]
+        if self._as_trained_only and self._setup.options.dt is not None:
+            return
         timed = [each.with_dt(dt) for each in usual for dt in self._time_steps(each)]
         yield list(self._with_resets(timed))
         timed = [each.with_dt(dt) for each in trainers for dt in self._time_steps(each)[:1]]
@@ -68,6 +75,8 @@ class Candidates:
         given, origin = self._setup.options, self._setup.program.reading.origin
         first = [origin.framework or FORMAT, *origin.also] if origin else []
         known = [*trainer_names(), FORMAT]
+        if self._as_trained_only and given.trained_in is not None:
+            known = [load_trainer(given.trained_in).name]
         for name in dict.fromkeys(name for name in (*first, *known) if name in known):
             like = () if given.like == TRAINED else ("--like", TRAINED)
             options = replace(given, like=TRAINED, trained_in=name)
@@ -106,9 +115,9 @@ class Candidates:
         for each in candidates:
             yield each
             if each.options.like == TRAINED:
-                yield from map(each.with_reset, self._resets(each))
+                yield from (self._with_reset(each, kind) for kind in self._resets(each))
             elif each.options.reset:
-                yield from map(each.with_reset, _IMPORTERS_RESETS)
+                yield from (self._with_reset(each, kind) for kind in _IMPORTERS_RESETS)
 
     def _with_another_last_reset(self, trainers: list[Candidate]) -> Iterator[Candidate]:
         """A readout layer often has a reset of its own, or none."""
@@ -118,13 +127,20 @@ class Candidates:
                     if rest != last:
                         own = f"{self._layers[-1]}={last}"
                         if rest == self._resets(each)[0]:
-                            yield each.with_reset(own)
-                        yield each.with_reset(rest).with_reset(own)
+                            yield each.with_resets(own)
+                        yield self._with_reset(each, rest).with_resets(own)
 
     def _with_any_reset(self, candidates: list[Candidate]) -> Iterator[Candidate]:
         if self._layers:
             for each in candidates:
-                yield from map(each.with_reset, _IMPORTERS_RESETS)
+                yield from (self._with_reset(each, kind) for kind in _IMPORTERS_RESETS)
+
+    def _with_reset(self, candidate: Candidate, kind: str) -> Candidate:
+        if not self._sees_all:
+            return candidate.with_resets(*(f"{path}={kind}" for path in self._layers))
+        # A bare kind would lose to a selector that the user gave.
+        has_selector = any("=" in given for given in candidate.options.reset)
+        return candidate.with_resets(f"*={kind}" if has_selector else kind)
 
     def _resets(self, trainer: Candidate) -> tuple[str, ...]:
         if not self._layers:

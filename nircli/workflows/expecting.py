@@ -43,6 +43,11 @@ def load_recordings(given: Any, program: Program, fed: Samples, options: DataOpt
     return dict(sorted(found.items(), key=lambda each: program.order.index(each[0].path)))
 
 
+def nodes_seen(program: Program, recordings: Recordings) -> set[str]:
+    """Return the nodes that have an effect on what was recorded."""
+    return program.circuit.reached([signal.path for signal in recordings], backwards=True)
+
+
 def split_node(text: str) -> tuple[str | None, str]:
     """Return the node, if there is one, and the file of a `[NODE=]FILE`."""
     node, equals, file = text.partition("=")

@@ -15,15 +15,15 @@ from nircli.frameworks.timestep import DT_FIELD
 from nircli.model.editable import apply
 from nircli.model.graph import Graph
 from nircli.model.ops import Op, SetFields
-from nircli.model.primitives import Family
 from nircli.model.tensor import ArrayTensor, Tensor
 from nircli.rewrite.edit import Edit
+from nircli.rewrite.readouts import set_readout
 from nircli.simulate.backend import Backend
 from nircli.simulate.choosing import backends_for
 from nircli.simulate.drive import Job, drive
 from nircli.simulate.scoring import Scoring
 from nircli.workflows.evidence import NoEvidence
-from nircli.workflows.expecting import Match, Recordings, load_recordings
+from nircli.workflows.expecting import Match, Recordings, load_recordings, nodes_seen
 from nircli.workflows.preparing import Setup, runnable, samples_for, set_up
 from nircli.workflows.results import Expectation
 from nircli.workflows.searching import search_readings
@@ -49,7 +49,10 @@ class OriginRequest:
 
 @dataclass(frozen=True, eq=False)
 class OriginReport:
-    """The reading, and each layer's step under it. `options` ask for it."""
+    """The reading, and each layer's step under it. `options` ask for it.
+
+    `unseen` are the layers that come after all that was recorded.
+    """
 
     file: str
     options: ReadingOptions
@@ -60,6 +63,7 @@ class OriginReport:
     bin: str | None
     types: frozenset[str]
     expect: Expectation | None = None
+    unseen: tuple[str, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -93,9 +97,11 @@ def origin_of(root: Graph, request: OriginRequest) -> OriginReport:
         bin_seconds(request.bin)
     circuit = runnable(root, "tell the origin of")
     setup, expectation = set_up(circuit, request.reading, request.readout, request.decode), None
+    unseen: tuple[str, ...] = ()
     if request.expect is not None:
-        expectation, options = _search(setup, request)
+        expectation, options, seen = _search(setup, request)
         setup = setup.under(options)
+        unseen = tuple(path for path in setup.program.dynamics if path not in seen)
     basis = Basis.NONE
     if request.readout is not None or request.decode is not None:
         basis = Basis.GIVEN
@@ -112,10 +118,11 @@ def origin_of(root: Graph, request: OriginRequest) -> OriginReport:
         bin,
         frozenset(node.type for node in circuit.nodes.values()),
         expectation,
+        unseen,
     )
 
 
-def _search(setup: Setup, request: OriginRequest) -> tuple[Expectation, ReadingOptions]:
+def _search(setup: Setup, request: OriginRequest) -> tuple[Expectation, ReadingOptions, set[str]]:
     samples = samples_for(setup, request.data)
     recordings = load_recordings(request.expect, setup.program, samples, request.data)
     backend, match = _compared(setup, samples, recordings)
@@ -131,7 +138,8 @@ def _search(setup: Setup, request: OriginRequest) -> tuple[Expectation, ReadingO
             if _compared(other, samples, recordings)[1].matching_lags():
                 cause = f"{setup.program.framework.name} and {name} both give this recording"
                 raise NoEvidence(title, cause, hint="a longer recording, or --trained-in NAME")
-    return search_readings(setup, backend, samples, match, as_trained_only=True)
+    found = search_readings(setup, backend, samples, match, as_trained_only=True)
+    return *found, nodes_seen(setup.program, recordings)
 
 
 def _compared(setup: Setup, samples: Samples, recordings: Recordings) -> tuple[Backend, Match]:
@@ -198,14 +206,5 @@ def _scoring_ops(root: Graph, request: OriginRequest, scoring: Scoring) -> Itera
         yield SetFields("", {record.DECODE: ArrayTensor(request.decode)})
     if request.bin is not None:
         yield SetFields("", {record.BIN: ArrayTensor(str(request.bin))})
-    if request.readout is None:
-        return
-    for path, node in (("", root), *record.nodes_with(root, record.READOUT)):
-        if record.READOUT in node.fields:
-            yield SetFields(path, {record.READOUT: None})
-    (signal,) = scoring.signals
-    if root[signal.path].is_a(Family.NEURON):
-        part = "v" if signal.is_membrane else "output"
-        yield SetFields(signal.path, {record.READOUT: ArrayTensor(part)})
-    else:
-        yield SetFields("", {record.READOUT: ArrayTensor(signal.path)})
+    if request.readout is not None:
+        yield from set_readout(root, scoring.signals[0])

@@ -13,7 +13,7 @@ from nircli.simulate.choosing import backends_for, share_weights
 from nircli.simulate.drive import Job, drive
 from nircli.simulate.program import Program
 from nircli.workflows.candidates import Candidate, Candidates
-from nircli.workflows.expecting import Match, Recordings
+from nircli.workflows.expecting import Match, Recordings, nodes_seen
 from nircli.workflows.preparing import Setup, program_of
 from nircli.workflows.results import Expectation, Nearest
 
@@ -59,7 +59,9 @@ def search_readings(
 
     search = _Search(setup, backend, samples, match.recordings, first.sample)
     search.try_out(own)
-    for candidates in Candidates(setup, as_trained_only).rounds():
+    for candidates in Candidates(
+        setup, nodes_seen(program, match.recordings), as_trained_only
+    ).rounds():
         for candidate in candidates:
             if all(candidate.framework != each.framework for each in search.matching(0)):
                 search.try_out(candidate)

@@ -198,3 +198,29 @@ def test_each_decoding_is_its_plain_formula(decode, monkeypatch):
     scores = {"sum": x.sum(0), "max": x.max(0), "last": x[-1], "first": first}[decode]
     found = nircli.run(build(chain(5, w=linear(np.eye(5, dtype="f4")))), x, decode=decode)
     assert np.array_equal(found.answers[:, 0], scores.argmax(1))
+
+
+def test_a_hidden_recording_leaves_later_layers_alone():
+    model = nircli.origin(TRAINED, reset="3=none")
+    hidden = nircli.run(model, X[:, :4], reset="1=zero", record="1").arrays["1"]
+    found = nircli.origin(model, input=X[:, :4], expect={"1": hidden})
+    assert [found[path].fields["metadata/nir_reset"].text() for path in "13"] == ["zero", "none"]
+
+
+@pytest.mark.parametrize("given", [{"trained_in": "sinabs"}, {"reset": "none"}, {"dt": 2e-4}])
+def test_a_search_does_not_overrule_what_was_given(given):
+    recording = nircli.run(TRAINED, X[:, :4]).output
+    with pytest.raises(nircli.NirError, match="cannot find the origin"):
+        nircli.origin(TRAINED, input=X[:, :4], expect=recording, **given)
+
+
+def test_a_readout_of_weights_follows_a_rename_through_a_merge():
+    run("origin", TRAINED, "--readout", "2", "-o", "ours.nir")
+    run("rename", TRAINED, "--node", "2", "--to", "fc", "-o", "theirs.nir")
+    run("merge", TRAINED, "ours.nir", "theirs.nir", "-o", "merged.nir")
+    assert run_json("run", "merged.nir")["readout"] == "fc"
+
+
+def test_another_recorded_scoring_is_a_change_of_behaviour():
+    last = nircli.origin(TRAINED, decode="last")
+    assert nircli.diff(TRAINED, last, input=X, fail_on="behaviour").failed

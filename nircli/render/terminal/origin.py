@@ -70,6 +70,8 @@ def _rows(report: OriginReport) -> Iterator[tuple[str, str, str]]:
     if layers := report.spiking_layers():
         if is_found:
             source = _FOUND
+            if unseen := [path for path in report.unseen if path in layers]:
+                source += f", which does not show {listing(unseen, 3)}"
         elif reading.resets:
             source = "recorded" if reading.recorded_resets else "given"
             if len(reading.resets) < len(layers):
