@@ -13,7 +13,7 @@ from nircli.frameworks.neuron_models import Reset
 from nircli.frameworks.reading import Basis, Reading
 from nircli.frameworks.writing import in_other_units, steady_offset
 from nircli.importers.conventions import changed_conventions, span
-from nircli.importers.prediction import Effect, Prediction
+from nircli.importers.prediction import MEASURE_IT, Effect, Prediction
 from nircli.model.tensor import Array
 
 TOLERANCE = 0.01
@@ -44,12 +44,11 @@ class LayerComparison:
 
     def conventions(self) -> Iterator[Prediction]:
         """Yield what differs in a way that no field can state."""
-        measure = f"`nir diff --like trained,{self.framework.name}`, to see what that costs"
         for change in changed_conventions(self.meant, self.taken):
             text = f"changes {change.what} from {change.before} to {change.after}"
             if change.kind == "reset" and self._is_reset_assumed():
                 text += f", if the model has {self.reading.framework.title}'s default reset"
-            advice = None if change.kind == "threshold-test" else measure
+            advice = None if change.kind == "threshold-test" else MEASURE_IT
             cause = (change.kind, change.before if change.kind == "reset" else None)
             yield Prediction(Effect.CONVENTION, self.path, text, advice, None, cause, change.kind)
 

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from nircli.frameworks.framework import Framework
     from nircli.model.graph import Graph
 
+# The advice where nothing can be fixed. The finding spells out the command.
+MEASURE_IT = "running both, to see what that costs"
+
 
 class Effect(StrEnum):
     """What an importer does about something, from the worst to the mildest."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from nircli.circuit.circuit import lower
 from nircli.frameworks.framework import Framework, Quirk, built_in_frameworks
 from nircli.frameworks.reading import ReadingOptions, reading_of
 from nircli.frameworks.record import CONVERTED_FOR
 from nircli.importers.predicting import Training, predictions
-from nircli.importers.prediction import Effect, Import, Prediction, ReadError
+from nircli.importers.prediction import MEASURE_IT, Effect, Import, Prediction, ReadError
 from nircli.model.graph import Graph
 from nircli.printable import shell_word
 from nircli.rules.finding import Finding, Level
@@ -37,15 +38,26 @@ def importer_findings(
         tuple(ReadError(each.node, each.field, each.rule, each.detail) for each in read_errors),
     )
     name = framework.name if framework.name in built_in_frameworks() else "ITS.toml"
-    command = convert_command(root, file or name, trained)
+    hints = _hints(root, file or name, trained, training)
     for each in predictions(case, training):
         if not root.is_bare or each.reason == Quirk.USES_NIR_READ:
-            yield _finding(each, framework, command)
+            yield _finding(each, framework, hints)
+
+
+class _Hints(NamedTuple):
+    """The commands that port the model, and that show what a difference costs."""
+
+    convert: str
+    measure: str
 
 
 def convert_command(root: Graph, target: str, options: ReadingOptions | None) -> str:
     """Return the command that ports the model, with what the user has said about its training."""
-    words = ["nir", "convert", root.label, "--to", target]
+    return _command(["convert", root.label, "--to", target], options, "-o", "ported.nir")
+
+
+def _command(start: list[str], options: ReadingOptions | None, *end: str) -> str:
+    words = ["nir", *start]
     if options and options.trained_in:
         words += ["--trained-in", options.trained_in]
     if options and options.dt:
@@ -53,7 +65,24 @@ def convert_command(root: Graph, target: str, options: ReadingOptions | None) ->
     if options:
         for reset in options.reset:
             words += ["--reset", reset]
-    return f"`{' '.join(map(shell_word, words))} -o ported.nir`"
+    return f"`{' '.join(map(shell_word, [*words, *end]))}`"
+
+
+def _hints(
+    root: Graph, target: str, options: ReadingOptions | None, training: Training | None
+) -> _Hints:
+    doubt = ""
+    origin = training.reading.origin if training else None
+    if options and origin and origin.also:
+        options = replace(options, trained_in=origin.framework)
+        doubt = f"; or --trained-in {' or '.join(origin.also)}, if it was trained there"
+    if options and (options.dt or options.reset):
+        # `diff` would apply these to the importer too, and so hide the difference.
+        measure = _command(["convert", root.label, "--to", target], options, "--dry-run")
+    else:
+        measure = _command(["diff", root.label, root.label, "--like", f"trained,{target}"], options)
+    convert = convert_command(root, target, options)
+    return _Hints(convert + doubt, f"{measure}, to see what that costs{doubt}")
 
 
 def _training(root: Graph, options: ReadingOptions, framework: Framework) -> Training:
@@ -71,10 +100,12 @@ def _training(root: Graph, options: ReadingOptions, framework: Framework) -> Tra
     return Training(reading, tuple(others))
 
 
-def _finding(prediction: Prediction, framework: Framework, command: str) -> Finding:
+def _finding(prediction: Prediction, framework: Framework, hints: _Hints) -> Finding:
     is_mild = prediction.effect is Effect.CONVENTION
-    hint = prediction.advice or command
-    if prediction.advice and not is_mild:
+    hint = prediction.advice or hints.convert
+    if prediction.advice == MEASURE_IT:
+        hint = hints.measure
+    elif prediction.advice and not is_mild:
         hint += "; `nir convert` cannot fix it"
     message = f"{framework.title} {prediction.text}"
     return Finding(

@@ -120,6 +120,19 @@ def test_the_advice_carries_what_the_user_said():
     assert before.any() and (nircli.run("ported.nir", X, like="norse").output == before).all()
 
 
+@pytest.mark.parametrize("said", [{}, {"trained_in": "snntorch"}, {"reset": "hold"}])
+def test_the_advice_on_another_reset_shows_its_cost(said):
+    (found,) = target_findings(one_layer(leaky()), "snntorch", **said)
+    words = shlex.split(re.search(r"`nir ([^`]+)`", found.hint)[1])
+    assert "differs" in run(*words, expect=(0, 1)).stdout
+
+
+def test_the_advice_names_an_origin_where_several_fit():
+    found = target_findings(one_layer(neurons("IF", r=1, v_threshold=1)), "spikingjelly")
+    assert found[0].hint.count("--trained-in") == 2
+    follow(found[0].hint)
+
+
 def test_the_advice_names_a_users_framework(tmp_path):
     text = 'dt = 1e-3\n[neurons.LIF]\ndecay = "1 - m"\nwrite.tau = "dt / (1 - decay)"\n'
     text += 'write.r = 1\nwrite.v_leak = 0\nwrite.v_threshold = "threshold"\n'

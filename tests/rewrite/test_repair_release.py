@@ -15,7 +15,7 @@ from tests.support.checking import conv, flat, pool
 from tests.support.command import run
 from tests.support.memory import build
 from tests.support.models import FIXTURES, chain, fixture, lif, port, scale, write
-from tests.support.system import install
+from tests.support.system import WINDOWS, install
 
 _READ = """
 import json, site, sys
@@ -38,7 +38,7 @@ print(json.dumps([reads(path) for path in sys.argv[2:]]))
 def old_release_reads(tmp_path_factory):
     """An environment of its own, which borrows only numpy and h5py from this one."""
     home = tmp_path_factory.mktemp("nir-1.0.4")
-    python = home / "bin" / "python"
+    python = home / ("Scripts" if WINDOWS else "bin") / "python"
     install([sys.executable, "-m", "venv", home], "pip")
     install([python, "-m", "pip", "install", "--no-deps", "nir==1.0.4"], "nir 1.0.4")
 
