@@ -9,6 +9,7 @@ import pytest
 import nircli
 from tests.support.command import run
 from tests.support.models import chain, fixture, linear, port, scale, write
+from tests.support.system import WINDOWS
 
 
 def change_of(old, new, **options):
@@ -79,8 +80,10 @@ def test_every_format_names_what_moved_most(form):
 
 
 def test_annotations_put_the_worst_first_and_count_the_rest():
+    # Windows allows no control character in a file's name.
+    name = ".nir" if WINDOWS else "\x1b.nir"
     a, b = (
-        write(f"{k}\x1b.nir", chain(2, **{f"n{n}": scale(1, 1 + k * n) for n in range(1, 15)}))
+        write(f"{k}{name}", chain(2, **{f"n{n}": scale(1, 1 + k * n) for n in range(1, 15)}))
         for k in (0, 1)
     )
     notice, first, *rest = run("diff", a, b, "--format", "github", expect=1).stdout.splitlines()
