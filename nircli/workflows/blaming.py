@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from nircli.compare.behaviour import Blame
+from nircli.compare.behaviour import Behaviour, Blame
 from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.simulate.backend import Backend
@@ -20,14 +20,23 @@ _VARIANTS_AT_ONCE = 8
 
 
 def blame_of(
-    a: Setup, b: Setup, changed: Mapping[str, str | None], samples: Samples, answers: Answers
+    a: Setup,
+    b: Setup,
+    changed: Mapping[str, str | None],
+    samples: Samples,
+    answers: Answers,
+    whole: Behaviour | None = None,
 ) -> tuple[Blame, ...]:
     """Return the most harmful first. `changed` has each node's partner in B, if it has one.
 
-    `answers` are A's own.
+    `answers` are A's own, and `whole` is how all of B compares with A.
     """
     found = {path: Blame(path) for path in changed}
     paths = list(changed)
+    if whole and len(paths) == 1 and _is_all_of(b, _variant(a, b, paths[0], changed[paths[0]]), a):
+        accuracy = whole.accuracy[1] if whole.accuracy else None
+        same = all(each.same for each in whole.outputs)
+        return (Blame(paths[0], whole.agreement, accuracy, same),)
     # The layers before a swapped node run once for all, so a variant costs about half a run.
     new_backend = backend_kind([a.program], samples, runs=1 + len(paths) / 2)
     first = new_backend(a.program)
@@ -54,6 +63,16 @@ def _variant(a: Setup, b: Setup, path: str, partner: str | None) -> Program | No
         return with_node(a.program, a.circuit, path, new, replace(a.program.reading, resets=resets))
     except NirError:
         return None
+
+
+def _is_all_of(b: Setup, variant: Program | None, a: Setup) -> bool:
+    """Whether a variant of A computes all that B does, so that it need not be run again."""
+    if variant is None or a.scoring != b.scoring or a.scoring.has_readout:
+        return False
+    equal = equal_nodes(b.program, variant, {path: path for path in variant.order})
+    return (
+        len(shared_nodes(b.program, variant, equal)) == len(variant.order) == len(b.program.order)
+    )
 
 
 def _run_variants(
