@@ -40,7 +40,12 @@ def unequal(old: Array, new: Array, tolerance: Tolerance = EXACT) -> Array:
         return np.asarray(old != new)
     wide = _wide_type(old, new)
     with np.errstate(all="ignore"):
-        mask: Array = old != new if wide is np.float64 else old.astype(wide) != new.astype(wide)
+        mask: Array = old != new
+        if np.result_type(old, new) == np.float64:
+            # They were compared as float64, and no float equals an integer that float64 rounds.
+            for block, other in ((old, new), (new, old)):
+                if _is_long(block) and other.dtype.kind == "f":
+                    mask = mask | _is_rounded_by_float64(block)
         if not mask.any():
             return mask
         if (missing := np.isnan(old)).any():
@@ -62,10 +67,19 @@ def unequal(old: Array, new: Array, tolerance: Tolerance = EXACT) -> Array:
     return mask
 
 
+def _is_long(block: Array) -> bool:
+    return block.dtype.kind in "iu" and block.itemsize == 8
+
+
+def _is_rounded_by_float64(integers: Array) -> Array:
+    rounded = integers.astype(np.float64)
+    is_too_large = rounded >= float(np.iinfo(integers.dtype).max)
+    return np.asarray(is_too_large | (rounded.astype(integers.dtype) != integers))
+
+
 def _wide_type(old: Array, new: Array) -> type:
-    """Return a float type that holds both exactly. float64 cannot hold every 64-bit integer."""
-    has_long = any(block.dtype.kind in "iu" and block.itemsize == 8 for block in (old, new))
-    return np.longdouble if has_long else np.float64
+    """Return the float type in which to apply a tolerance. On Windows, both are 64 bits wide."""
+    return np.longdouble if _is_long(old) or _is_long(new) else np.float64
 
 
 def provably_equal(old: Tensor, new: Tensor) -> bool:
