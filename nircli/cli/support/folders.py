@@ -21,7 +21,7 @@ class Folder:
     def file(self, path: str) -> str:
         """Return the name by which to open a path below it."""
         if self.paths is None:
-            return str(Path(self.name, path))
+            return Path(self.name, path).as_posix()
         return self.name + path if self.name.endswith((":", "/")) else f"{self.name}/{path}"
 
     @cached_property

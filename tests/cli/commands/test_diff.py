@@ -89,7 +89,7 @@ def test_a_new_branch_is_told_from_an_insertion():
 def test_a_report_goes_to_a_file_but_never_over_an_input():
     command = arguments("before after")
     assert run(*command, "-o", "report.txt", expect=1).stdout == ""
-    assert Path("report.txt").read_text() == run(*command, expect=1).stdout
+    assert Path("report.txt").read_text(encoding="utf-8") == run(*command, expect=1).stdout
     assert "cannot write" in run(*command, "-o", "after.nir", expect=2).stderr
 
 
