@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from nircli.compare.diff import diff_paired
-from nircli.compare.report import Report
 from nircli.model.editable import Connection
 from nircli.model.graph import Graph
 from nircli.model.names import join
 from nircli.model.passes import Refusal as Refusal
+
+if TYPE_CHECKING:
+    from nircli.compare.report import Report
 
 # For a path before an edit, the same node's path after it; None if the node is gone.
 Paths = Mapping[str, str | None]
@@ -73,8 +74,11 @@ class Edit:
     def paths(self) -> Paths:
         return follow(self.before, self.after, self.moved)
 
-    def report(self) -> Report:
+    def report(self) -> "Report":
         """The diff, with nodes paired as the edit moved them."""
+        # Every run makes an edit, to fix faults, and none of them needs the differ.
+        from nircli.compare.diff import diff_paired
+
         pairs = {"": ""}
         for path, level in self.before.levels():
             if path not in pairs:
