@@ -29,7 +29,7 @@ def junit(*args, expect):
 def test_check_annotations():
     found = annotations("check", WRONG, BATCHED, "absent.nir", expect=2)
     assert [kind for kind, _, _ in found] == ["error", "error", *["warning"] * 5, "notice"]
-    assert found[1][1] == {"file": str(WRONG), "title": "shape-mismatch"}
+    assert found[1][1] == {"file": WRONG.as_posix(), "title": "shape-mismatch"}
     assert annotations("check", BATCHED, "--strict", expect=1)[0][0] == "error"
 
 
