@@ -66,9 +66,7 @@ def test_a_removed_file_is_reported_under_its_own_name():
         Path(folder).mkdir()
     shutil.copy(GOOD, "a/m.nir")
     assert {p["file"] for _, p, _ in annotations("diff", "a", "b", expect=1)[1:]} == {"a/m.nir"}
-    assert [suite.get("name") for suite in junit("diff", "a", "b", expect=1)] == [
-        str(Path("a/m.nir"))
-    ]
+    assert [suite.get("name") for suite in junit("diff", "a", "b", expect=1)] == ["a/m.nir"]
 
 
 def test_the_notes_of_a_diff_are_shown():
