@@ -58,7 +58,9 @@ def behaviour_of(
     comparison.require_evidence()
     result = _with_other_origins(comparison)
     if plan.blames:
-        result = replace(result, blame=blame_of(a, b, changed, samples, comparison.answers[0], result))
+        result = replace(
+            result, blame=blame_of(a, b, changed, samples, comparison.answers[0], result)
+        )
     plots = behaviour_plots(result, comparison.jobs[0], comparison.pairing, samples)
     return replace(result, plots=plots)
 

@@ -16,6 +16,7 @@ from nircli.api import files, showing, views
 from nircli.storage.tensors import LargeTensor
 from tests.support.command import run
 from tests.support.models import FIXTURES, chain, fixture, linear, write
+from tests.support.system import not_on_windows
 
 BEFORE, AFTER, DIGITS = (str(fixture(name)) for name in ("before", "after", "digits"))
 
@@ -96,6 +97,7 @@ def test_a_report_leaves_its_files_closed_and_still_has_plots():
     assert "<iframe" not in shown and "fc1" in shown and "digits.nir has changed" in shown
 
 
+@not_on_windows("way to remove an open file")
 def test_only_the_latest_copies_of_objects_stay_open():
     a, b = nir.read(DIGITS), nir.read(fixture("digits_retrained"))
     reports = [nircli.diff(a, b) for _ in range(files._MOST_OPEN_COPIES // 2 + 1)]
