@@ -33,6 +33,8 @@ def expectation_texts(expect: Expectation) -> list[str]:
             count = f"{nearest.right_samples:,} of {nearest.samples:,}"
             said.append(f"with that reading, {count} samples are the same throughout")
             said.append("rounding at a threshold can explain the rest, so try fewer samples")
+    if expect.is_silent:
+        said.append("the recording is 0 throughout, which many readings would give")
     return said
 
 
@@ -41,8 +43,6 @@ def flags_text(flags: Sequence[str]) -> str:
 
 
 def _search_text(expect: Expectation) -> str:
-    if not expect.tried:
-        return "the recording is 0 throughout, so it cannot tell one reading from another"
     text = f"none of {counted(expect.tried, 'reading')} reproduces it"
     if (nearest := expect.nearest) is None:
         return text

@@ -90,7 +90,7 @@ def composed_record(first: Graph, second: Graph, paths: Paths) -> dict[str, Tens
     The answers now come from `second`. So does the reading, if `first` has no neurons.
     """
     names = [record.DECODE]
-    if not _has_state(first):
+    if _has_state(second) and not _has_state(first):
         names += [name for name in (*_CHOOSING, record.ROOT_RESET) if name in second.fields]
     found = {name: second.fields.get(name) for name in names}
     readout = second.fields.get(record.READOUT)

@@ -17,7 +17,7 @@ from nircli.frameworks.stored_layers import StoredModel, joined
 from nircli.frameworks.trainers import FORMAT, load_trainer, trainer_names
 from nircli.workflows.preparing import Setup
 
-_USUAL_STEPS = (1e-3, 1e-4, 1.0, 1e-2, 1e-5, 1e-6, 5e-4, 2e-3, 5e-3)
+_USUAL_STEPS = (1e-3, 1e-4, 1.0, 1e-2, 1e-5, 1e-6, 2e-4, 5e-4, 2e-3, 5e-3)
 # The time steps worth trying give the shortest time constant at most this many steps.
 _MOST_STEPS_IN_TAU = 200
 _IMPORTERS_RESETS = ("subtract", "zero", "v_reset")
@@ -56,7 +56,7 @@ class Candidates:
             self._layers = []
 
     def rounds(self) -> Iterator[list[Candidate]]:
-        trainers, importers = list(self._trainers()), list(self._importers())
+        trainers, importers = list(self._trainers()), list(self.importers())
         usual = [*self._with_options(trainers), *importers]
         yield [*self._with_resets(usual), *self._chips()]
         yield [
@@ -82,7 +82,7 @@ class Candidates:
             options = replace(given, like=TRAINED, trained_in=name)
             yield Candidate(name, (*like, "--trained-in", name), options)
 
-    def _importers(self) -> Iterator[Candidate]:
+    def importers(self) -> Iterator[Candidate]:
         if not self._as_trained_only:
             for name in built_in_frameworks():
                 yield Candidate(name, ("--like", name), replace(self._setup.options, like=name))

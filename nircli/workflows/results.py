@@ -48,6 +48,7 @@ class Expectation(NamedTuple):
     lag_flags: tuple[str, ...] = ()
     nearest: Nearest | None = None
     tried: int = 0
+    is_silent: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         step, sample = self.first or (None, None)

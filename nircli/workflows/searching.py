@@ -53,22 +53,19 @@ def search_readings(
     own = Candidate(_framework_name(program), (), setup.options)
     if first is None:
         return found._replace(matches=(own.framework,), flags=()), own.options
-    # Any reading that silences the model would pass for the one that made a silent recording.
-    if not any(match.rates(each)[1] for each in match.recordings):
-        return found, own.options
-
     search = _Search(setup, backend, samples, match.recordings, first.sample)
     search.try_out(own)
-    for candidates in Candidates(
-        setup, nodes_seen(program, match.recordings), as_trained_only
-    ).rounds():
+    every = Candidates(setup, nodes_seen(program, match.recordings), as_trained_only)
+    # Many readings would silence a model. It is worth knowing only if an importer does by itself.
+    is_silent = not any(match.rates(each)[1] for each in match.recordings)
+    for candidates in [list(every.importers())] if is_silent else every.rounds():
         for candidate in candidates:
             if all(candidate.framework != each.framework for each in search.matching(0)):
                 search.try_out(candidate)
         if search.matching(0):
             break
-    found = found._replace(tried=search.count)
-    late = search.late()
+    found = found._replace(tried=search.count, is_silent=is_silent)
+    late = [] if is_silent else search.late()
     if matching := search.matching(0):
         found = found._replace(
             matches=tuple(each.framework for each in matching),
@@ -78,7 +75,7 @@ def search_readings(
         return found, matching[0].options
     if late:
         return found._replace(lag=late[0][0], lag_flags=late[0][1].flags), own.options
-    return found._replace(nearest=search.nearest(own, match)), own.options
+    return found._replace(nearest=None if is_silent else search.nearest(own, match)), own.options
 
 
 class _Search:

@@ -11,7 +11,8 @@ from tests.support.command import run
 @pytest.mark.parametrize("name", NAMES)
 def test_every_flag_is_listed_once_in_a_short_section(name):
     printed = run(name, "--help").stdout
-    sections = re.split(r"(?m)^\S.*:$", printed)
+    # The text above the first heading may have a line that starts with a flag.
+    _, *sections = re.split(r"(?m)^\S.*:$", printed)
     listed = [re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", section) for section in sections]
     assert max(map(len, listed)) <= MOST_FLAGS_IN_A_LIST
 

@@ -66,7 +66,8 @@ def test_compose_drops_and_lists_what_lies_on_no_path_or_has_no_place():
     write("b.nir", chain(1, t=scale(2)) | {"metadata": {"dt": 0.1}})
     done = edit("a.nir", "compose b.nir")
     assert set(nir.read("out.nir").nodes) == {"input", "s", "t", "output"}
-    assert "to an Output: probe" in done.stdout and "no place for it: metadata/dt" in done.stdout
+    said = " ".join(done.stdout.split())
+    assert "to an Output: probe" in said and "no place for it: metadata/dt" in said
 
 
 def test_compose_does_not_guess_among_ports():

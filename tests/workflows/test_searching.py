@@ -66,9 +66,11 @@ def test_a_membrane_settles_the_time_step():
     assert nircli.run(nircli.origin(model, input=X, expect={"n:v": v})).to_dict()["dt"] == 5e-3
 
 
-def test_a_silent_recording_names_no_reading():
+def test_a_silent_recording_names_only_an_importer():
     command = expecting(np.zeros((30, 12, 10)))
-    assert run_json(*command, expect=1)["expect"]["flags"] is None
+    found = run_json(*command, expect=1)["expect"]
+    assert found["lag"] is None and "--trained-in" not in (found["flags"] or ())
+    assert "0 throughout" in run(*command, expect=1).stdout
     assert "0 throughout" in run("origin", *command[1:], expect=2).stderr
 
 
