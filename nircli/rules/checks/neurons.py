@@ -109,13 +109,14 @@ def time_step(model: CheckedModel) -> Iterator[Finding]:
                 continue
             if not any(((block > 0) & (block < limit)).any() for block in tensor.blocks()):
                 continue
-            if (least := summarise(tensor).low or 0) > 0 and (why := _too_short(model, dt)):
-                message = f"{name} of {named(path)} goes down to {least:.3g}, {why[0]}"
-                yield Finding(path, message, why[1], field=name)
+            if (least := summarise(tensor).low or 0) > 0:
+                why, hint = _too_short(model, dt)
+                message = f"{name} of {named(path)} goes down to {least:.3g}, {why}"
+                yield Finding(path, message, hint, field=name)
 
 
-def _too_short(model: CheckedModel, dt: float | None) -> tuple[str, str] | None:
-    """Return what is wrong with a short time constant, and what to try; None if nothing is."""
+def _too_short(model: CheckedModel, dt: float | None) -> tuple[str, str]:
+    """Return what is wrong with a short time constant, and what to try."""
     if dt:
         hint = "a time constant of at least one step, or the dt that was meant"
         return f"which is shorter than the time step, {dt:g}", hint
@@ -127,8 +128,6 @@ def _too_short(model: CheckedModel, dt: float | None) -> tuple[str, str] | None:
         why = "since Norse's exporter multiplies it by dt"
         why += "; `nir run` allows for that, and no importer does"
         return why, f"{command}, or --to another framework"
-    if reading and reading.time_step.reason == "tau/r":
-        return None
     hint = f"`nir origin {shell_word(model.root.label)}`, to see which dt is assumed, and set it"
     return "which is too short for any usual time step", hint
 
