@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from nircli.circuit.circuit import Circuit
 from nircli.compare.behaviour import Behaviour
-from nircli.errors import NirError
 from nircli.frameworks.reading import ReadingOptions, with_one_time_step
 from nircli.frameworks.resets import given_resets, layers_that_reset, split_reset
 from nircli.model.selectors import matching
@@ -13,10 +12,10 @@ from nircli.simulate.program import program_under
 from nircli.workflows.blaming import blame_of
 from nircli.workflows.comparison import Comparison, not_run, set_up_partner
 from nircli.workflows.evidence import (
-    NoEvidence,
+    depends_on_the_origin,
 )
 from nircli.workflows.overlays import behaviour_plots
-from nircli.workflows.planning import RunPlan
+from nircli.workflows.planning import RunPlan, check_gate
 from nircli.workflows.preparing import (
     Setup,
     samples_for,
@@ -51,9 +50,7 @@ def behaviour_of(
     if isinstance(ports, str):
         return not_run(a, b, plan.gate, ports)
     samples = samples_for(a, with_recorded_bin(plan.data, old.root, new.root))
-    if plan.gate.max_drop is not None and samples.labels is None:
-        hint = "--labels Y.npy, or --min-agreement, which needs none"
-        raise NirError("--max-drop needs the right answers", hint=hint)
+    check_gate(plan.gate, samples)
     comparison = Comparison(a, b, pairs, samples, plan.gate)
     comparison.require_evidence()
     result = _with_other_origins(comparison)
@@ -82,11 +79,11 @@ def _with_other_origins(comparison: Comparison) -> Behaviour:
             unsure = a if name in others[0] else b
             assumed = unsure.program.framework.name
             passing, failing = (assumed, name) if result.passes else (name, assumed)
-            raise NoEvidence(
+            raise depends_on_the_origin(
                 f"cannot tell how {unsure.label} was trained",
-                f"{assumed} and {name} both write such a file, and compute different things",
+                assumed,
+                name,
                 f"the gate passes if it was trained in {passing}, and fails if in {failing}",
-                hint=f"--trained-in {assumed} or --trained-in {name}; `nir origin` can record it",
             )
         if again.result.accuracy:
             accuracies[name] = again.result.accuracy

@@ -26,6 +26,16 @@ class NoSignal(NoEvidence):
     """More active input may give some evidence."""
 
 
+def depends_on_the_origin(title: str, assumed: str, other: str, *details: str) -> NoEvidence:
+    """Return the error for a result that differs between two frameworks that write one file."""
+    return NoEvidence(
+        title,
+        f"{assumed} and {other} both write such a file, and compute different things",
+        *details,
+        hint=f"--trained-in {assumed} or --trained-in {other}; `nir origin` can record it",
+    )
+
+
 def variation_of(job: Job, scoring: Scoring) -> Variation:
     """Return the observer whose findings `Signals` needs."""
     program = job.backend.program

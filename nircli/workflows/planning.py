@@ -6,6 +6,7 @@ from typing import Any
 
 from nircli.compare.behaviour import Gate
 from nircli.data.options import DataOptions
+from nircli.data.samples import Samples
 from nircli.errors import NirError
 from nircli.frameworks.reading import TRAINED, ReadingOptions
 from nircli.quantities import accuracy_drop, fraction
@@ -25,6 +26,13 @@ class RunPlan:
 
 def gate_of(max_drop: Any, min_agreement: Any) -> Gate:
     return Gate(accuracy_drop(max_drop), fraction("--min-agreement", min_agreement))
+
+
+def check_gate(gate: Gate, samples: Samples) -> None:
+    """Refuse a limit on accuracy for data with no labels."""
+    if gate.max_drop is not None and samples.labels is None:
+        hint = "--labels Y.npy, or --min-agreement, which needs none"
+        raise NirError("--max-drop needs the right answers", hint=hint)
 
 
 def readings_of(

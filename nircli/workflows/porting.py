@@ -31,7 +31,8 @@ from nircli.simulate.program import Overflow
 from nircli.simulate.scoring import recorded_readout
 from nircli.workflows.comparison import Comparison, not_run, set_up_partner
 from nircli.workflows.converting import converted
-from nircli.workflows.evidence import NoEvidence, NoSignal, refuse_chance
+from nircli.workflows.evidence import NoEvidence, NoSignal, depends_on_the_origin, refuse_chance
+from nircli.workflows.planning import check_gate
 from nircli.workflows.preparing import (
     Setup,
     data_time_step,
@@ -89,9 +90,7 @@ def port(root: Graph, plan: PortPlan) -> Port:
     """Convert and judge the result. Without `force`, a port that cannot be judged is refused."""
     source = set_up(runnable(root, "convert"), plan.source, plan.readout, plan.decode)
     samples = samples_for(source, plan.data)
-    if plan.gate.max_drop is not None and samples.labels is None:
-        hint = "--labels Y.npy, or --min-agreement, which needs none"
-        raise NirError("--max-drop needs the right answers", hint=hint)
+    check_gate(plan.gate, samples)
     found = _port(root, source, samples, plan)
     for name, other in source.other_origins().items():
         again = _port(root, other, samples, plan)
@@ -99,10 +98,10 @@ def port(root: Graph, plan: PortPlan) -> Port:
         is_same = diff_graphs(found.edit.after, again.edit.after, Options(By.NAME)).same
         if not is_same or (verdicts[0] != verdicts[1] and not plan.force):
             assumed = source.program.framework.name
-            raise NoEvidence(
+            raise depends_on_the_origin(
                 f"cannot tell how {root.label} was trained, and the port depends on it",
-                f"{assumed} and {name} both write such a file, and compute different things",
-                hint=f"--trained-in {assumed} or --trained-in {name}; `nir origin` can record it",
+                assumed,
+                name,
             )
     if found.doubt and _is_unproven(found, plan) and not plan.force:
         hint = f"{found.doubt.hint}; or --force, to write it unchecked"

@@ -15,7 +15,13 @@ from nircli.simulate.choosing import backends_for
 from nircli.simulate.drive import Job, Observer, drive
 from nircli.simulate.program import Program
 from nircli.simulate.scoring import Answers, confusion_of
-from nircli.workflows.evidence import NoEvidence, Signals, livelier_input, variation_of
+from nircli.workflows.evidence import (
+    NoEvidence,
+    Signals,
+    depends_on_the_origin,
+    livelier_input,
+    variation_of,
+)
 from nircli.workflows.expecting import Match, load_recordings
 from nircli.workflows.plots import run_plots
 from nircli.workflows.preparing import Setup, samples_for
@@ -126,11 +132,11 @@ def _refuse_a_verdict_that_depends_on_the_origin(run: Run) -> None:
     for name, accuracy in run.other_accuracies.items():
         if is_below(accuracy, run.min_accuracy) != run.is_inaccurate:
             first = run.reading.framework.name
-            raise NoEvidence(
+            raise depends_on_the_origin(
                 f"cannot tell whether {run.file} meets --min-accuracy",
-                f"{first} and {name} both write such a file, and compute different things",
+                first,
+                name,
                 f"it scores {run.accuracy:.1%} if trained in {first}, and {accuracy:.1%} in {name}",
-                hint=f"--trained-in {first} or --trained-in {name}; `nir origin` can record it",
             )
 
 
