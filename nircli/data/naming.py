@@ -27,8 +27,3 @@ def split_name(given: str | os.PathLike[str]) -> tuple[str, str | None]:
     if suffix := _SUFFIX_BEFORE_NAME.search(text, start):
         return text[: suffix.end()], text[suffix.end() + 1 :]
     return text, None
-
-
-def file_of(given: str | os.PathLike[str]) -> str:
-    """Return the file or folder in `FILE` or `FILE:NAME`."""
-    return split_name(given)[0]

@@ -142,8 +142,8 @@ def is_framework_file(document: Mapping[str, Any]) -> bool:
 
 
 def built_in_frameworks() -> list[str]:
-    """Return the names that `--like` takes. Files such as `norse.trained.toml` are left out."""
-    return [name for name in built_in_names(_HOME) if "." not in name]
+    """Return the names that `--like` takes."""
+    return built_in_names(_HOME)
 
 
 def load_framework(name: str | PathLike[str], folder: Path = Path()) -> Framework:
